@@ -1,0 +1,1 @@
+"""Waypost runs LangGraph graphs behind REST and SSE, durably, on Postgres."""

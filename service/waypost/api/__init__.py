@@ -1,0 +1,1 @@
+"""HTTP: parse, call one operation, encode. The only place that knows status codes."""

@@ -1,0 +1,1 @@
+"""The saver and the store that graphs see."""

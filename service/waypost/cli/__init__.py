@@ -1,0 +1,1 @@
+"""The `waypost` command. Commands import the service lazily, so that `--help` is quick."""

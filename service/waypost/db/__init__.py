@@ -1,0 +1,1 @@
+"""All SQL, beside the typed function that runs it."""

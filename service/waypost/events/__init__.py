@@ -1,0 +1,1 @@
+"""A run's event log: live fan-out and replay."""

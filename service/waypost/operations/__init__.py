@@ -1,0 +1,1 @@
+"""Use cases: authorize, own the transaction, wake the worker."""

@@ -1,0 +1,1 @@
+"""Loads graphs, calls LangGraph and turns its output into protocol shapes."""

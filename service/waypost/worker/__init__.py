@@ -1,0 +1,1 @@
+"""Claims and executes runs, and does the background duties."""
