@@ -1,0 +1,6 @@
+"""A private PostgreSQL in a folder, for when no database URL is given."""
+
+from waypost.db.embedded.folder import default_data_dir
+from waypost.db.embedded.sharing import embedded_postgres
+
+__all__ = ["default_data_dir", "embedded_postgres"]
