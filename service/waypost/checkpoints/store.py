@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchOp, TTLConfig
@@ -14,6 +14,7 @@ from langgraph.store.postgres.base import PostgresIndexConfig
 from psycopg import AsyncCursor
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
+from waypost.checkpoints.portable_vectors import VectorsAsText, is_embedded_build, with_plain_distances
 from waypost.checkpoints.store_schema import migrate_store
 from waypost.domain.errors import Invalid
 
@@ -34,7 +35,8 @@ async def open_store(
     pool: AsyncConnectionPool[Any], *, index: PostgresIndexConfig | None = None, ttl: TTLConfig | None = None
 ) -> "Store":
     """A store on this pool, with its tables in place."""
-    store = Store(pool, index=index, ttl=ttl)
+    portable_vectors = bool(index) and await is_embedded_build(pool)
+    store = Store(pool, index=index, ttl=ttl, portable_vectors=portable_vectors)
     await store.setup()
     return store
 
@@ -49,13 +51,21 @@ class Store(AsyncPostgresStore):
     alist_namespaces = BaseStore.alist_namespaces
 
     def __init__(
-        self, pool: AsyncConnectionPool[Any], *, index: PostgresIndexConfig | None, ttl: TTLConfig | None
+        self,
+        pool: AsyncConnectionPool[Any],
+        *,
+        index: PostgresIndexConfig | None,
+        ttl: TTLConfig | None,
+        portable_vectors: bool,
     ) -> None:
-        if index and "ann_index_config" not in index:
-            # An approximate index picks neighbours before the namespace is applied, and so misses items.
-            index = {**index, "ann_index_config": {"kind": "flat"}}
+        # An approximate index picks neighbours before the namespace is applied, and so misses items.
+        if index and (portable_vectors or "ann_index_config" not in index):
+            index = {**index, "ann_index_config": {**index.get("ann_index_config", {}), "kind": "flat"}}
         super().__init__(pool, index=index, ttl={"omit_expired": True, **(ttl or {})})
         self._pool = pool
+        self._portable_vectors = portable_vectors
+        if portable_vectors and self.embeddings:
+            self.embeddings = cast(Any, VectorsAsText(self.embeddings))
 
     async def setup(self) -> None:
         await migrate_store(self._pool, self)
@@ -102,6 +112,12 @@ class Store(AsyncPostgresStore):
         if self.index_config:  # or an item would still be found by text that it no longer has
             queries += [(_DELETE_VECTORS, (".".join(op.namespace), op.key)) for _, op in put_ops]
         return queries, embedding_request
+
+    def _prepare_batch_search_queries(self, search_ops: Sequence[tuple[int, SearchOp]]) -> Any:
+        queries, embedding_requests = super()._prepare_batch_search_queries(search_ops)
+        if self._portable_vectors:
+            queries = [(with_plain_distances(query), params) for query, params in queries]
+        return queries, embedding_requests
 
     def _get_filter_condition(self, key: str, op: str, value: Any) -> tuple[str, list[Any]]:
         if op in _COMPARISONS and isinstance(value, int | float):  # the stock store compares text: "9" > "10"
