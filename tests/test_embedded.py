@@ -51,7 +51,7 @@ def initialized(tmp_path_factory):
 @pytest.fixture
 def data_dir(initialized, tmp_path):
     """A stopped cluster. Copying one is quicker than making one."""
-    return Path(shutil.copytree(initialized, tmp_path / "données d'un projet"))
+    return Path(shutil.copytree(initialized, tmp_path / 'my "données" $HOME'))
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_a_pid_file_that_names_another_process_is_not_believed(data_dir, initial
     with embedded_postgres(initialized) as other_url:
         shutil.copy(initialized / "postgres" / "postmaster.pid", data_dir / "postgres")
         with embedded_postgres(data_dir) as url:
-            assert value(url, "SHOW data_directory") == str(data_dir / "postgres")
+            assert Path(value(url, "SHOW data_directory")) == data_dir / "postgres"
         assert is_listening(other_url)
 
 

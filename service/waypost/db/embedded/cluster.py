@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from waypost.db.embedded.postmaster import Postmaster, read_postmaster
+from waypost.db.embedded.postmaster import Postmaster, identifying_setting, read_postmaster
 from waypost.db.embedded.programs import MAJOR_VERSION, Programs, open_private
 from waypost.domain.errors import StartupError
 
@@ -104,8 +104,9 @@ class Cluster:
         (self._dir / "postmaster.pid").unlink(missing_ok=True)
         Programs(self._dir).hand_over(self._dir)
         self._begin_new_log()
+        options = f"{_SERVER_OPTIONS} -c {identifying_setting(self._dir)}"
         for _ in range(_START_ATTEMPTS):
-            self._pg_ctl("start", f"--options=-p {port} {_SERVER_OPTIONS}")
+            self._pg_ctl("start", f"--options=-p {port} {options}")
             if postmaster := self._settled_postmaster():
                 return postmaster
             port = _free_port()  # someone may have taken the last one first
@@ -117,7 +118,8 @@ class Cluster:
             os.truncate(self._log, 0)
 
     def _pg_ctl(self, *arguments: str) -> bool:
-        options = (f"--pgdata={self._dir}", "--silent", "--wait", f"--timeout={_WAIT_SECONDS}")
+        # pg_ctl hands the folder's name to a shell, which would act on a `$` or a quote in a full path.
+        options = ("--pgdata=.", "--silent", "--wait", f"--timeout={_WAIT_SECONDS}")
         return Programs(self._dir).run("pg_ctl", *arguments, *options, cwd=self._dir, log=self._log)
 
     def _failure(self, action: str) -> StartupError:

@@ -23,22 +23,15 @@ def read_postmaster(cluster_dir: Path) -> Postmaster | None:
     return Postmaster(pid, port, ready=lines[-1].strip() == b"ready", alive=_serves(pid, cluster_dir))
 
 
+def identifying_setting(cluster_dir: Path) -> str:
+    """Put on the server's command line, it tells the server of this folder from every other process."""
+    folder = cluster_dir.stat()
+    return f"cluster_name=waypost-{folder.st_dev}-{folder.st_ino}"
+
+
 def _serves(pid: int, cluster_dir: Path) -> bool:
     """After a reboot, or in a copy of the folder, the recorded pid may be some other process's."""
     try:
-        process = psutil.Process(pid)
-        if not process.name().startswith("postgres") or process.status() == psutil.STATUS_ZOMBIE:
-            return False
-        return cluster_dir.samefile(process.cwd())
-    except psutil.AccessDenied:
-        # Root in a container may not look into another user's process. Its arguments are public.
-        return _names_folder(pid, cluster_dir)
-    except (psutil.NoSuchProcess, FileNotFoundError):
-        return False
-
-
-def _names_folder(pid: int, cluster_dir: Path) -> bool:
-    try:
-        return str(cluster_dir) in psutil.Process(pid).cmdline()
+        return identifying_setting(cluster_dir) in psutil.Process(pid).cmdline()
     except psutil.Error:
         return False
