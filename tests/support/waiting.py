@@ -25,4 +25,4 @@ def eventually(check, timeout=15, interval=0.05):
 def _only_asserts(check):
     if not inspect.isroutine(check) or inspect.isbuiltin(check) or check.__name__ == "<lambda>":
         return False
-    return not re.search(r"^\s*return\b", inspect.getsource(check), re.MULTILINE)
+    return not re.search(r"\breturn\b", inspect.getsource(check))
