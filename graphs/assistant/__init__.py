@@ -1,0 +1,1 @@
+"""A tool-calling agent that asks before it sends an email."""

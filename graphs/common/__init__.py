@@ -1,0 +1,1 @@
+"""What the example graphs share: models, search, tools, records and pauses."""
