@@ -12,3 +12,9 @@ def latest_request(messages: Sequence[BaseMessage]) -> str:
 
 def transcript(messages: Sequence[BaseMessage]) -> str:
     return "\n".join(f"{message.type}: {message.text}" for message in messages)
+
+
+def required_request(messages: Sequence[BaseMessage], what: str) -> str:
+    if request := latest_request(messages).strip():
+        return request
+    raise ValueError(f'Send the {what} as a message: {{"input": {{"messages": "..."}}}}')

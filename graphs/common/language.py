@@ -21,7 +21,7 @@ class Phrase:
     en: str
     zh: str
 
-    def render(self, language: Language, **fields: object) -> str:
+    def render(self, language: Language, /, **fields: object) -> str:
         return (self.zh if language == "zh" else self.en).format(**fields)
 
 

@@ -25,6 +25,10 @@ class Table:
         await self.put(key, self.samples[key])
         return dict(self.samples[key])
 
+    async def find(self, limit: int = 100, **equals: object) -> dict[str, Record]:
+        items = await get_store().asearch(self.namespace, filter=equals, limit=limit)
+        return {item.key: item.value for item in items}
+
     async def put(self, key: str, record: Record) -> None:
         await get_store().aput(self.namespace, key, record)
 

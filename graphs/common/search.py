@@ -14,7 +14,9 @@ from typing_extensions import TypedDict
 from common.text import best_sentences, coverage, sentences, terms
 
 BUNDLED_DOCUMENTS = Path(__file__).parent / "documents"
+# The share of a query's terms that a passage needs in order to answer it, and to bear on it at all.
 RELEVANT_COVERAGE = 0.5
+RELATED_COVERAGE = 0.3
 
 _index_lock = threading.Lock()
 

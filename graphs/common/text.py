@@ -46,7 +46,11 @@ def _stem(word: str) -> str:
 def coverage(query: str, text: str) -> float:
     """The share of the query's terms that occur in the text, from 0 to 1."""
     wanted = set(terms(query))
-    return len(wanted & set(terms(text))) / len(wanted) if wanted else 0.0
+    found = wanted & set(terms(text))
+    # A pair of characters that overlaps a pair that was found straddles two words, so is no miss.
+    found_characters = set(re.findall(f"[{HAN}]", "".join(found)))
+    missed = [term for term in wanted - found if found_characters.isdisjoint(term)]
+    return len(found) / (len(found) + len(missed)) if found else 0.0
 
 
 def mentions(pattern: str, text: str) -> bool:

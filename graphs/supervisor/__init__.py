@@ -1,0 +1,1 @@
+"""A supervisor over specialists, one of which is a team with a supervisor of its own."""

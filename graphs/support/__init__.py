@@ -1,0 +1,1 @@
+"""Customer support: a router over subgraphs for refunds, parcels and unclear requests."""

@@ -1,0 +1,63 @@
+"""The shop's systems, as records in the store. These functions are the subgraphs' tools: replace them."""
+
+from common.records import Record, Table, current_thread, current_user
+
+# The owner of the sample orders, so that anyone can try them. Real orders name their customer's user id.
+ANYONE = "*"
+
+
+def _order(keywords: list[str], amount: float, days_since_delivery: int | None) -> Record:
+    return {
+        "owner": ANYONE,
+        "keywords": keywords,
+        "amount": amount,
+        "days_since_delivery": days_since_delivery,
+    }
+
+
+ORDERS = Table(
+    ("support", "orders"),
+    samples={
+        "A-1001": _order(["shoe", "鞋"], 89, None),
+        "A-1002": _order(["kettle", "水壶"], 40, 3),
+        "A-1003": _order(["headphone", "耳机"], 250, 5),
+        "A-1004": _order(["jacket", "外套"], 120, 45),
+        "A-1005": _order(["monitor", "显示器"], 480, 2),
+    },
+)
+PARCELS = Table(
+    ("support", "parcels"), samples={"A-1001": {"carrier": "DHL", "location": "Leipzig", "days_to_go": 2}}
+)
+REFUNDS = Table(("support", "refunds"))
+
+
+async def get_order(order_id: str) -> Record | None:
+    """Another customer's order looks the same as one that does not exist."""
+    order = await ORDERS.get(order_id)
+    if order is None or order.get("owner") not in (ANYONE, current_user()):
+        return None
+    return {**order, "id": order_id}
+
+
+async def orders_described_by(text: str) -> list[str]:
+    orders = {**ORDERS.samples, **await ORDERS.find(owner=current_user())}
+    return [
+        key
+        for key, order in orders.items()
+        if any(word in text.lower() for word in order.get("keywords", []))
+    ]
+
+
+async def track_parcel(order_id: str) -> Record | None:
+    return await PARCELS.get(order_id)
+
+
+async def is_refunded(order_id: str) -> bool:
+    return await REFUNDS.get(order_id) is not None
+
+
+async def pay_refund(order: Record, reason: str) -> None:
+    # Keyed by the order, so neither a retry nor a second thread can pay twice.
+    await REFUNDS.put(
+        order["id"], {"amount": order["amount"], "reason": reason, "thread_id": current_thread()}
+    )
