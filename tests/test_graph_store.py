@@ -46,7 +46,7 @@ async def test_several_processes_can_set_up_at_once(new_store):
 
 async def test_a_bad_put_fails_alone_and_names_the_place(new_store):
     store = await new_store()
-    values = [{"a": ["\x00"]}, {"b": float("nan")}, {"c": {"\ud800": 1}}, {"fine": "\\u0000 😀"}]
+    values = [{"a": ["\x00"]}, {"b": float("nan")}, {"c": {"\ud800": 1}}, {"d": {1}}, {"fine": "\\u0000 😀"}]
 
     results = await asyncio.gather(
         *(store.aput(("n",), str(key), value) for key, value in enumerate(values)), return_exceptions=True
@@ -56,9 +56,10 @@ async def test_a_bad_put_fails_alone_and_names_the_place(new_store):
         "The store cannot hold a NUL character, found in value.a[0].",
         "The store cannot hold the number nan, found in value.b.",
         "The store cannot hold a lone surrogate, found in a key of value.c.",
+        "The store holds only JSON. Type is not JSON serializable: set.",
         None,
     ]
-    assert [item.value for item in await store.asearch(("n",))] == values[3:]
+    assert [item.value for item in await store.asearch(("n",))] == values[-1:]
 
 
 async def test_a_namespace_prefix_matches_whole_labels_literally(new_store):

@@ -40,7 +40,10 @@ def with_plain_distances(query: str) -> str:
 
 
 class VectorsAsText:
-    """Stands in for the store's embeddings, whose results go straight into query parameters."""
+    """Stands in for the store's embeddings, whose results go straight into query parameters.
+
+    Used on every Postgres, since psycopg also refuses a list that mixes whole numbers and floats.
+    """
 
     def __init__(self, embeddings: Embeddings) -> None:
         self._embeddings = embeddings

@@ -7,11 +7,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, cast
 
+import orjson
 import psycopg
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchOp, TTLConfig
 from langgraph.store.postgres import AsyncPostgresStore
 from langgraph.store.postgres.base import PostgresIndexConfig
 from psycopg import AsyncCursor
+from psycopg.types.json import Jsonb
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
 from waypost.checkpoints.portable_vectors import VectorsAsText, is_embedded_build, with_plain_distances
@@ -64,7 +66,7 @@ class Store(AsyncPostgresStore):
         super().__init__(pool, index=index, ttl={"omit_expired": True, **(ttl or {})})
         self._pool = pool
         self._portable_vectors = portable_vectors
-        if portable_vectors and self.embeddings:
+        if self.embeddings:
             self.embeddings = cast(Any, VectorsAsText(self.embeddings))
 
     async def setup(self) -> None:
@@ -109,6 +111,7 @@ class Store(AsyncPostgresStore):
 
     def _prepare_batch_PUT_queries(self, put_ops: Sequence[tuple[int, PutOp]]) -> Any:
         queries, embedding_request = super()._prepare_batch_PUT_queries(put_ops)
+        queries = [(query, [_encoded(param) for param in params]) for query, params in queries]
         if self.index_config:  # or an item would still be found by text that it no longer has
             queries += [(_DELETE_VECTORS, (".".join(op.namespace), op.key)) for _, op in put_ops]
         return queries, embedding_request
@@ -142,6 +145,17 @@ class _CursorOnDemand:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cursor, name)
+
+
+def _encoded(param: Any) -> Any:
+    """Encode a value before a connection is taken, and the same whatever the pool's JSON settings."""
+    if not isinstance(param, Jsonb):
+        return param
+    try:
+        encoded = orjson.dumps(param.obj, option=orjson.OPT_NON_STR_KEYS)
+    except TypeError as error:
+        raise Invalid(f"The store holds only JSON. {error}.") from error
+    return Jsonb(encoded, dumps=bytes)
 
 
 def _refuse_unstorable_op(op: Op) -> None:
