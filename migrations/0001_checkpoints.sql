@@ -1,0 +1,132 @@
+-- The tables of langgraph-checkpoint-postgres, which may be there already, and what Waypost adds to them.
+
+CREATE TABLE IF NOT EXISTS checkpoints (
+    thread_id text NOT NULL,
+    checkpoint_ns text NOT NULL DEFAULT '',
+    checkpoint_id text NOT NULL,
+    parent_checkpoint_id text,
+    type text,
+    checkpoint jsonb NOT NULL,
+    metadata jsonb NOT NULL DEFAULT '{}',
+    PRIMARY KEY (thread_id, checkpoint_ns, checkpoint_id)
+);
+
+CREATE TABLE IF NOT EXISTS checkpoint_blobs (
+    thread_id text NOT NULL,
+    checkpoint_ns text NOT NULL DEFAULT '',
+    channel text NOT NULL,
+    version text NOT NULL,
+    type text NOT NULL,
+    blob bytea,
+    PRIMARY KEY (thread_id, checkpoint_ns, channel, version)
+);
+
+CREATE TABLE IF NOT EXISTS checkpoint_writes (
+    thread_id text NOT NULL,
+    checkpoint_ns text NOT NULL DEFAULT '',
+    checkpoint_id text NOT NULL,
+    task_id text NOT NULL,
+    idx integer NOT NULL,
+    channel text NOT NULL,
+    type text,
+    blob bytea NOT NULL,
+    PRIMARY KEY (thread_id, checkpoint_ns, checkpoint_id, task_id, idx)
+);
+
+ALTER TABLE checkpoint_writes
+    ADD COLUMN IF NOT EXISTS task_path text NOT NULL DEFAULT '',
+    -- A resumed run writes onto its predecessor's checkpoint, and a rollback must find those writes.
+    ADD COLUMN IF NOT EXISTS run_id uuid;
+
+-- A value of more than a few kB, stored as its difference from the last of `bases`. A blob or write that
+-- lives here has the type 'waypost:<its own type>' and its value_id, in digits, as its content.
+CREATE TABLE waypost.large_values (
+    thread_id text NOT NULL,
+    value_id bigint NOT NULL,
+    generation integer NOT NULL,
+    bases bigint[] NOT NULL,
+    run_id uuid,
+    data bytea NOT NULL,
+    PRIMARY KEY (thread_id, value_id)
+);
+ALTER TABLE waypost.large_values ALTER data SET STORAGE EXTERNAL;  -- it is compressed already
+
+CREATE FUNCTION waypost.insert_checkpoint_rows(thread text, run uuid, batch jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF batch ? 'large_values' THEN
+        INSERT INTO waypost.large_values (thread_id, value_id, generation, bases, run_id, data)
+        SELECT thread, value_id, generation, bases, run, decode(data, 'base64')
+        FROM jsonb_to_recordset(batch -> 'large_values')
+            AS (value_id bigint, generation integer, bases bigint[], data text)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    IF batch ? 'blobs' THEN
+        INSERT INTO checkpoint_blobs (thread_id, checkpoint_ns, channel, version, type, blob)
+        SELECT thread, ns, channel, version, type, decode(data, 'base64')
+        FROM jsonb_to_recordset(batch -> 'blobs') AS (ns text, channel text, version text, type text, data text)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    IF batch ? 'checkpoints' THEN
+        INSERT INTO checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, checkpoint, metadata)
+        SELECT thread, ns, id, parent, checkpoint, metadata
+        FROM jsonb_to_recordset(batch -> 'checkpoints')
+            AS (ns text, id text, parent text, checkpoint jsonb, metadata jsonb)
+        ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id)
+        DO UPDATE SET checkpoint = excluded.checkpoint, metadata = excluded.metadata;
+    END IF;
+    IF batch ? 'writes' THEN
+        INSERT INTO checkpoint_writes
+            (thread_id, checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob, run_id)
+        SELECT thread, ns, checkpoint, task, path, idx, channel, type, decode(data, 'base64'), run
+        FROM jsonb_to_recordset(batch -> 'writes')
+            AS (ns text, checkpoint text, task text, path text, idx integer, channel text, type text, data text)
+        ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id, task_id, idx)
+        -- A task's error, question and answers (negative idx) are replaced. Its output is written once.
+        DO UPDATE SET type = excluded.type, blob = excluded.blob WHERE excluded.idx < 0;
+    END IF;
+END $$;
+
+CREATE FUNCTION waypost.delete_run_checkpoints(thread text, run text) RETURNS void LANGUAGE sql AS $$
+    WITH gone AS (
+        DELETE FROM checkpoints WHERE thread_id = thread AND metadata ->> 'run_id' = run
+        RETURNING checkpoint_ns, checkpoint_id, checkpoint -> 'channel_versions' AS versions
+    ), gone_writes AS (
+        DELETE FROM checkpoint_writes
+        WHERE thread_id = thread
+          AND (run_id::text = run OR (checkpoint_ns, checkpoint_id) IN (SELECT checkpoint_ns, checkpoint_id FROM gone))
+    )
+    DELETE FROM checkpoint_blobs
+    WHERE thread_id = thread AND (checkpoint_ns, channel, version) IN (
+        SELECT checkpoint_ns, key, value FROM gone, jsonb_each_text(versions)
+        EXCEPT
+        SELECT checkpoint_ns, key, value FROM checkpoints, jsonb_each_text(checkpoint -> 'channel_versions')
+        WHERE thread_id = thread AND metadata ->> 'run_id' IS DISTINCT FROM run
+    )
+$$;
+
+CREATE FUNCTION waypost.copy_checkpoints(source text, target text) RETURNS void LANGUAGE sql AS $$
+    -- One statement, so that the four tables are read at one moment.
+    WITH copied_checkpoints AS (
+        INSERT INTO checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, checkpoint, metadata)
+        SELECT target, checkpoint_ns, checkpoint_id, parent_checkpoint_id, checkpoint, metadata
+        FROM checkpoints WHERE thread_id = source
+    ), copied_blobs AS (
+        INSERT INTO checkpoint_blobs (thread_id, checkpoint_ns, channel, version, type, blob)
+        SELECT target, checkpoint_ns, channel, version, type, blob FROM checkpoint_blobs WHERE thread_id = source
+    ), copied_writes AS (
+        INSERT INTO checkpoint_writes
+            (thread_id, checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob)
+        SELECT target, checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob
+        FROM checkpoint_writes WHERE thread_id = source
+    )
+    INSERT INTO waypost.large_values (thread_id, value_id, generation, bases, data)
+    SELECT target, value_id, generation, bases, data FROM waypost.large_values WHERE thread_id = source
+$$;
+
+CREATE FUNCTION waypost.delete_checkpoints(threads text[]) RETURNS void LANGUAGE sql AS $$
+    DELETE FROM checkpoints WHERE thread_id = ANY(threads);
+    DELETE FROM checkpoint_blobs WHERE thread_id = ANY(threads);
+    DELETE FROM checkpoint_writes WHERE thread_id = ANY(threads);
+    DELETE FROM waypost.large_values WHERE thread_id = ANY(threads);
+$$;

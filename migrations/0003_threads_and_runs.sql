@@ -1,0 +1,99 @@
+-- JSON that must come back exactly as it went in (key order, NUL) is kept in `text` columns.
+
+CREATE TABLE waypost.threads (
+    thread_id text PRIMARY KEY,
+    owner text NOT NULL,
+    graph_id text,      -- of its latest run; the same keys in `metadata` are the client's to change
+    assistant_id uuid,
+    status text NOT NULL DEFAULT 'idle' CHECK (status IN ('idle', 'busy', 'interrupted', 'error')),
+    resting_status text NOT NULL DEFAULT 'idle',  -- its status once no run is left
+    error jsonb,
+    metadata jsonb NOT NULL DEFAULT '{}',
+    state text,            -- its values, if small
+    state_id bigint,       -- or else their row in large_values
+    searchable jsonb,      -- the small entries of its values
+    questions jsonb NOT NULL DEFAULT '[]',  -- what its latest checkpoint waits for
+    resume_with text,      -- the settings of the run that asked them
+    temporary boolean NOT NULL DEFAULT false,
+    discarded_at timestamptz,  -- a temporary thread that is done: hidden, and kept while its events are
+    ttl_minutes double precision,
+    ttl_strategy text CHECK (ttl_strategy IN ('delete', 'keep_latest')),
+    expires_at timestamptz,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    state_updated_at timestamptz
+);
+CREATE INDEX threads_by_creation ON waypost.threads (created_at);
+CREATE INDEX threads_by_update ON waypost.threads (updated_at);
+CREATE INDEX threads_by_owner ON waypost.threads (owner, created_at);
+CREATE INDEX threads_not_idle ON waypost.threads (status, created_at) WHERE status <> 'idle';
+CREATE INDEX threads_by_metadata ON waypost.threads USING gin (metadata jsonb_path_ops);
+CREATE INDEX threads_expiring ON waypost.threads (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX threads_discarded ON waypost.threads (discarded_at) WHERE discarded_at IS NOT NULL;
+
+CREATE TABLE waypost.workers (
+    worker_id uuid PRIMARY KEY,
+    lease_until timestamptz NOT NULL
+);
+
+CREATE TABLE waypost.runs (
+    run_id uuid PRIMARY KEY,
+    seq bigint GENERATED ALWAYS AS IDENTITY,
+    thread_id text NOT NULL REFERENCES waypost.threads ON DELETE CASCADE,
+    assistant_id uuid NOT NULL,
+    graph_id text NOT NULL,
+    created_by text NOT NULL,
+    status text NOT NULL CHECK (status IN
+        ('pending', 'running', 'success', 'error', 'timeout', 'interrupted', 'rollback')),
+    hidden boolean NOT NULL,      -- a state edit, or rolled back: unlisted, and kept while its events are
+    supersedes boolean NOT NULL,  -- it changes what reviewers saw
+    answers boolean NOT NULL,     -- it carries answers
+    is_head boolean NOT NULL,     -- first in its thread's queue
+    turn bigint,                  -- its place among all callers' waiting runs
+    not_before timestamptz NOT NULL,
+    multitask_strategy text NOT NULL,
+    metadata jsonb NOT NULL,
+    spec text NOT NULL,
+    webhook text,
+    request_digest text,          -- of the request that came with an Idempotency-Key
+    worker_id uuid,
+    attempt integer NOT NULL,     -- the fence: only the holder of the latest attempt may write
+    crashes integer NOT NULL DEFAULT 0,  -- since it last saved a checkpoint
+    events_lost boolean NOT NULL DEFAULT false,  -- the attempt before this one ended without a last write
+    cancel text CHECK (cancel IN ('interrupt', 'rollback')),
+    output text,
+    output_id bigint,
+    interrupts text,
+    error jsonb,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    started_at timestamptz,
+    ended_at timestamptz,
+    CHECK (status <> 'running' OR (is_head AND worker_id IS NOT NULL)),
+    CHECK ((status IN ('pending', 'running')) = (ended_at IS NULL))
+);
+CREATE UNIQUE INDEX one_head_run_per_thread ON waypost.runs (thread_id) WHERE is_head;
+CREATE INDEX runs_by_thread ON waypost.runs (thread_id, seq);
+CREATE INDEX runs_waiting_by_thread ON waypost.runs (thread_id, seq) WHERE status = 'pending';
+CREATE INDEX runs_waiting_by_caller ON waypost.runs (created_by, turn) WHERE status = 'pending';
+CREATE INDEX runs_claimable ON waypost.runs (turn NULLS FIRST, seq) WHERE status = 'pending' AND is_head;
+CREATE INDEX runs_by_worker ON waypost.runs (worker_id) WHERE status = 'running';
+
+-- Many ready SSE frames a row. They are numbered from 1 within an attempt.
+CREATE TABLE waypost.events (
+    run_id uuid NOT NULL REFERENCES waypost.runs ON DELETE CASCADE,
+    attempt integer NOT NULL,
+    last_number integer NOT NULL,
+    count integer NOT NULL,
+    base_id bigint,  -- the large value that `data` is a difference from
+    data bytea,      -- NULL once the run has stored as much as it may
+    PRIMARY KEY (run_id, attempt, last_number)
+);
+ALTER TABLE waypost.events ALTER data SET STORAGE EXTERNAL;
+
+-- The ended runs that still have events.
+CREATE TABLE waypost.event_logs (
+    ended_at timestamptz NOT NULL,
+    run_id uuid NOT NULL,
+    PRIMARY KEY (ended_at, run_id)
+);

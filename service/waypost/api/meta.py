@@ -1,0 +1,55 @@
+"""Routes about the service itself."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from waypost.api.routing import Call, PublicRoute, reply, router
+from waypost.api.schemas import Problem
+from waypost.domain.errors import Unavailable
+
+health = router("Service", PublicRoute)
+routes = router("Service")
+
+
+class Ok(BaseModel):
+    ok: bool = True
+
+
+class Info(BaseModel):
+    version: str
+    langgraph_py_version: str
+    flags: dict[str, bool]
+    host: dict[str, str]
+
+
+@health.get("/ok", response_model=Ok)
+async def liveness() -> Response:
+    """Whether the process answers. It does not ask the database."""
+    return reply(Ok())
+
+
+@health.get("/ready", response_model=Ok, responses={503: {"model": Problem}})
+async def readiness(call: Call) -> Response:
+    """Whether to send requests here: the database answers, and the process is not shutting down."""
+    if call.service.worker.draining:
+        raise Unavailable("The server is shutting down.")
+    await call.service.db.value("SELECT 1")
+    return reply(Ok())
+
+
+@routes.get("/info", response_model=Info)
+async def info() -> Response:
+    return reply(_info())
+
+
+@cache
+def _info() -> Info:
+    return Info(
+        version=version("waypost"),
+        langgraph_py_version=version("langgraph"),
+        flags={"assistants": True, "crons": True, "strict_resume": True},
+        host={"kind": "self-hosted", "name": "waypost"},
+    )

@@ -1,0 +1,94 @@
+"""What all routes share: the caller, a JSON body read with care, and a JSON reply."""
+
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Annotated, Any
+from uuid import UUID
+
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.routing import APIRoute
+
+from waypost.api.schemas import Problem
+from waypost.domain.access import Caller
+from waypost.domain.encoding import encode
+from waypost.domain.errors import Invalid, TooLarge
+from waypost.domain.json_input import parse_json
+from waypost.operations.service import Service
+
+ThreadIdInPath = Annotated[str, Path(examples=["order-1234"])]
+RunIdInPath = Annotated[UUID, Path()]
+
+_JSON_HEADER = (b"content-type", b"application/json")
+
+
+class Call(Request):
+    """A request, with who sent it."""
+
+    caller: Caller
+
+    @property
+    def service(self) -> Service:
+        service: Service = self.scope["state"]["service"]
+        return service
+
+    @property
+    def api_key(self) -> str | None:
+        scheme, _, token = self.headers.get("authorization", "").partition(" ")
+        return self.headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else None)
+
+    def link(self, path: str) -> str:
+        """A path of the API as the client must ask for it."""
+        return f"{self.scope.get('root_path', '')}{path}"
+
+    def page_size(self, limit: int) -> int:
+        if limit > (most := self.service.settings.max_page_size):
+            raise Invalid(f"limit: at most {most}.")
+        return limit
+
+    async def read_json(self) -> None:
+        """Whatever the content type: `curl -d` sends that of a form. No body is as an empty object."""
+        limit = self.service.settings.max_body_bytes
+        chunks, size = [], int(self.headers.get("content-length", 0))
+        if size <= limit:
+            size = 0
+            async for chunk in self.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > limit:
+                    break
+        if size > limit:
+            raise TooLarge(f"body: it is over the limit of {limit} bytes.")
+        self._body = b"".join(chunks).strip() or b"{}"
+        self._json = parse_json(self._body, self.service.settings.max_nesting)
+        self.scope["headers"] = [_JSON_HEADER, *(h for h in self.scope["headers"] if h[0] != _JSON_HEADER[0])]
+        del self._headers
+
+
+class PublicRoute(APIRoute):
+    needs_caller = False
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def prepare_and_handle(request: Request) -> Response:
+            call = Call(request.scope, request.receive)
+            if "\0" in call.scope["path"] or b"%00" in call.scope["query_string"]:
+                raise Invalid("The URL holds a NUL character.")
+            if self.needs_caller:
+                call.caller = await call.service.access.authenticate(call.api_key)
+            if self.body_field:
+                await call.read_json()
+            return await handle(call)
+
+        return prepare_and_handle
+
+
+class Route(PublicRoute):
+    needs_caller = True
+
+
+def router(tag: str, route_class: type[APIRoute] = Route) -> APIRouter:
+    refused = {"model": Problem, "description": "Refused. `detail` names the field and the cause."}
+    return APIRouter(tags=[tag], route_class=route_class, responses={"4XX": refused})
+
+
+def reply(value: Any, status_code: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(encode(value), status_code, headers, "application/json")

@@ -1,0 +1,100 @@
+"""Routes for one thread."""
+
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+from fastapi import Response
+from pydantic import Field
+
+from waypost.api import schemas
+from waypost.api.routing import Call, ThreadIdInPath, reply, router
+from waypost.domain.errors import Invalid, WaypostError
+from waypost.domain.run_request import TEN_YEARS_IN_SECONDS, Body, CommandBody, ThreadId
+from waypost.domain.threads import Thread, TtlStrategy
+from waypost.domain.views import thread_view
+from waypost.operations import state, threads
+
+routes = router("Threads")
+
+Minutes = Annotated[float, Field(gt=0, le=TEN_YEARS_IN_SECONDS / 60)]
+
+
+class TtlBody(Body):
+    ttl: Minutes = Field(description="Minutes after the thread's last change.")
+    strategy: TtlStrategy = "delete"
+
+
+class UpdateBody(Body):
+    values: Any = None
+    command: CommandBody | None = None
+    as_node: str
+
+
+class SuperstepBody(Body):
+    updates: list[UpdateBody] = Field(min_length=1)
+
+
+class ThreadPatch(Body):
+    metadata: dict[str, Any] = Field(default_factory=dict, examples=[{"customer": "C-1001"}])
+    ttl: TtlBody | Minutes | None = None
+
+    def lifetime(self) -> threads.Ttl | None:
+        if isinstance(self.ttl, TtlBody):
+            return self.ttl.ttl, self.ttl.strategy
+        return (self.ttl, "delete") if self.ttl else None
+
+
+class ThreadCreate(ThreadPatch):
+    thread_id: ThreadId | None = Field(default=None, examples=["order-1234"])
+    if_exists: Literal["raise", "do_nothing"] = "raise"
+    supersteps: list[SuperstepBody] | None = Field(default=None, description="Needs `metadata.graph_id`.")
+
+
+async def view_of(call: Call, thread: Thread) -> dict[str, Any]:
+    return thread_view(thread, await threads.thread_values(call.service, thread))
+
+
+@routes.post("/threads", response_model=schemas.Thread)
+async def create_thread(call: Call, body: ThreadCreate) -> Response:
+    service, caller, thread_id = call.service, call.caller, body.thread_id or str(uuid4())
+    supersteps = [[update.model_dump() for update in step.updates] for step in body.supersteps or ()]
+    if any(
+        update["command"] and update["command"]["resume"] is not None
+        for step in supersteps
+        for update in step
+    ):
+        raise Invalid("supersteps: a new thread has no question for `command.resume` to answer.")
+    thread, is_new = await threads.create_thread(
+        service, caller, thread_id, body.metadata, body.lifetime(), exist_ok=body.if_exists == "do_nothing"
+    )
+    if supersteps and is_new:
+        try:
+            await state.edit_state(service, caller, thread_id, supersteps)
+        except WaypostError:
+            await threads.delete_thread(service, caller, thread_id)
+            raise
+        thread = await threads.get_thread(service, caller, thread_id)
+    return reply(await view_of(call, thread))
+
+
+@routes.get("/threads/{thread_id}", response_model=schemas.Thread)
+async def get_thread(call: Call, thread_id: ThreadIdInPath) -> Response:
+    return reply(await view_of(call, await threads.get_thread(call.service, call.caller, thread_id)))
+
+
+@routes.patch(
+    "/threads/{thread_id}", response_model=schemas.Thread, responses={204: {"description": "As preferred."}}
+)
+async def update_thread(call: Call, thread_id: ThreadIdInPath, body: ThreadPatch) -> Response:
+    """Merges `metadata` into the thread's. With `Prefer: return=minimal` the reply is empty."""
+    thread = await threads.update_thread(call.service, call.caller, thread_id, body.metadata, body.lifetime())
+    if "return=minimal" in call.headers.get("prefer", ""):
+        return Response(status_code=204)
+    return reply(await view_of(call, thread))
+
+
+@routes.delete("/threads/{thread_id}", status_code=204)
+async def delete_thread(call: Call, thread_id: ThreadIdInPath) -> Response:
+    """Deletes the thread with its checkpoints, runs and reviews. A run under way is stopped."""
+    await threads.delete_thread(call.service, call.caller, thread_id)
+    return Response(status_code=204)

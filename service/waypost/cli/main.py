@@ -1,0 +1,31 @@
+"""The `waypost` command."""
+
+import os
+import sys
+
+import typer
+
+from waypost.cli import check, project, serve
+from waypost.domain.errors import WaypostError
+
+app = typer.Typer(
+    help="Run LangGraph graphs behind REST and SSE, durably, on Postgres.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(project.init)
+app.command()(check.check)
+app.command()(project.graph)
+
+
+def main() -> None:
+    # Read when LangGraph is imported. Without it, a stored checkpoint can name any code to import and call.
+    os.environ.setdefault("LANGGRAPH_STRICT_MSGPACK", "true")
+    try:
+        app(prog_name="waypost")
+    except WaypostError as error:
+        typer.echo(f"Error: {error.message}", err=True)
+        sys.exit(1)

@@ -1,0 +1,54 @@
+"""Builds a WHERE clause. Only constants go into its text; values are parameters."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from psycopg.types.json import Jsonb
+
+from waypost.domain.access import Scope
+
+
+class Conditions:
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self.params: list[Any] = []
+
+    def __str__(self) -> str:
+        return " AND ".join(self._parts) or "true"
+
+    def add(self, condition: str, *params: Any) -> Self:
+        self._parts.append(f"({condition})")
+        self.params += params
+        return self
+
+    def add_if_given(self, condition: str, value: Any) -> Self:
+        return self if value is None else self.add(condition, value)
+
+    def contains(self, column: str, entries: Mapping[str, Any] | None) -> Self:
+        return self.add(f"{column} @> %s", Jsonb(entries)) if entries else self
+
+    def matches_filter(self, column: str, metadata_filter: Mapping[str, Any] | None) -> Self:
+        """A filter as an `Auth` handler returns it: by key, a literal, `$eq` or `$contains`."""
+        for key, wanted in (metadata_filter or {}).items():
+            match wanted:
+                case {"$contains": list(items)}:
+                    self.contains(column, {key: items})
+                case {"$contains": item}:
+                    self.contains(column, {key: [item]})
+                case {"$eq": value} | value:
+                    self.contains(column, {key: value}).add(f"{column} -> %s = %s", key, Jsonb(value))
+        return self
+
+    def thread_within(self, scope: Scope) -> Self:
+        """For a query that calls `waypost.threads` by the name `thread`."""
+        if scope.reviewer:
+            self.add(
+                """thread.owner = %s OR EXISTS (
+                    SELECT FROM waypost.reviews WHERE thread_id = thread.thread_id
+                    AND (permission IS NULL OR permission = ANY(%s::text[])))""",
+                scope.owner,
+                list(scope.reviewer.permissions),
+            )
+        else:
+            self.add_if_given("thread.owner = %s", scope.owner)
+        return self.matches_filter("thread.metadata", scope.metadata)

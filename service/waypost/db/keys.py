@@ -1,0 +1,38 @@
+"""API keys, stored as digests."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from waypost.db.pool import Database
+from waypost.domain.access import Caller, Role
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()
+
+
+async def create_key_if_name_free(
+    db: Database, name: str, role: Role, permissions: Sequence[str] = ()
+) -> str | None:
+    key = f"wp_{secrets.token_urlsafe(32)}"
+    created = await db.row(
+        "INSERT INTO waypost.api_keys (digest, name, role, permissions) VALUES (%s, %s, %s, %s)"
+        " ON CONFLICT DO NOTHING RETURNING name",
+        (_digest(key), name, role, list(permissions)),
+    )
+    return key if created else None
+
+
+async def any_key_was_created(db: Database) -> bool:
+    """Revoked ones count: revoking the last key must not open the service."""
+    return bool(await db.value("SELECT EXISTS (SELECT FROM waypost.api_keys)", prepare=True))
+
+
+async def caller_for_key(db: Database, key: str) -> Caller | None:
+    row = await db.row(
+        "SELECT name, role, permissions FROM waypost.api_keys WHERE digest = %s AND revoked_at IS NULL",
+        (_digest(key),),
+        prepare=True,
+    )
+    return None if row is None else Caller(row["name"], row["role"], tuple(row["permissions"]))

@@ -1,0 +1,159 @@
+"""Connections to Postgres. One that is lost shows as `Unavailable`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import orjson
+import psycopg
+from psycopg import AsyncConnection
+from psycopg.adapt import AdaptersMap
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
+from psycopg.types.json import set_json_dumps, set_json_loads
+from psycopg.types.string import TextLoader
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
+
+from waypost.domain.errors import StartupError, Unavailable
+
+Row = dict[str, Any]
+Params = Sequence[Any] | Mapping[str, Any] | None
+T = TypeVar("T")
+
+_WAIT_SECONDS = 30
+_WAIT_SECONDS_WHILE_AWAY = 0.5
+RETRY_SECONDS = 0.25
+_AWAY = "The database is not reachable. Try again shortly."
+# Notice within seconds a peer that vanished without a word. The URL may say otherwise.
+_CONNECTION_DEFAULTS = {
+    "application_name": "waypost",
+    "client_encoding": "utf8",
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+
+_adapters = AdaptersMap(psycopg.adapters)
+_adapters.register_loader("uuid", TextLoader)
+set_json_dumps(orjson.dumps, _adapters)
+set_json_loads(orjson.loads, _adapters)
+
+
+def connection_options(url: str) -> dict[str, Any]:
+    try:
+        given = conninfo_to_dict(url)
+    except psycopg.ProgrammingError as error:
+        # libpq's message would quote the URL, password and all.
+        raise StartupError(
+            "The database URL is not of the form postgresql://user:password@host/name."
+        ) from error
+    return {
+        **_CONNECTION_DEFAULTS,
+        **given,
+        "autocommit": True,
+        "prepare_threshold": None,
+        "context": _adapters,
+    }
+
+
+def connect(url: str) -> psycopg.Connection[Any]:
+    """One blocking connection, for start-up and for commands."""
+    options = connection_options(url)
+    try:
+        return psycopg.connect(**options)
+    except psycopg.OperationalError as error:
+        raise StartupError(f"Cannot reach the database: {str(error).splitlines()[0]}") from error
+
+
+class Database:
+    def __init__(self, url: str, size: int) -> None:
+        self.url = url
+        self.away = False
+        self.pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
+            kwargs=connection_options(url),
+            min_size=2,
+            max_size=size,
+            open=False,
+            configure=self._configure,
+            # Give up early and start afresh on demand: the pool's own back-off grows to minutes.
+            reconnect_timeout=1,
+        )
+
+    async def __aenter__(self) -> "Database":
+        await self.pool.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.pool.close()
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[AsyncConnection[Any]]:
+        connection = await self._take()
+        try:
+            yield connection
+        except psycopg.Error as error:
+            if not (connection.closed or isinstance(error, psycopg.errors.ReadOnlySqlTransaction)):
+                raise
+            await connection.close()  # after a failover it may lead to what is now a standby
+            self.away = True
+            raise Unavailable(_AWAY) from error
+        finally:
+            await self.pool.putconn(connection)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection[Any]]:
+        async with self.connection() as connection, connection.transaction():
+            # A process that freezes here must not keep its locks.
+            await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+            yield connection
+
+    async def rows(self, query: str, params: Params = None, *, prepare: bool = False) -> list[Row]:
+        """`prepare` is for look-ups by key. A search needs a plan that knows its values."""
+        async with self.connection() as connection:
+            cursor = psycopg.AsyncCursor(connection, row_factory=dict_row)
+            await cursor.execute(query, params, prepare=prepare)
+            return await cursor.fetchall() if cursor.rownumber is not None else []
+
+    async def row(self, query: str, params: Params = None, *, prepare: bool = False) -> Row | None:
+        return next(iter(await self.rows(query, params, prepare=prepare)), None)
+
+    async def value(self, query: str, params: Params = None, *, prepare: bool = False) -> Any:
+        row = await self.row(query, params, prepare=prepare)
+        return None if row is None else next(iter(row.values()))
+
+    async def _take(self) -> AsyncConnection[Any]:
+        while True:
+            try:
+                connection = await self.pool.getconn(_WAIT_SECONDS_WHILE_AWAY if self.away else _WAIT_SECONDS)
+            except PoolTimeout as error:
+                raise Unavailable(_AWAY) from error
+            try:
+                # Finds a connection that was cut while idle, with no round trip: the farewell, then the end.
+                connection.pgconn.consume_input()
+                connection.pgconn.consume_input()
+            except psycopg.OperationalError:
+                self.away = True
+                await connection.close()
+                await self.pool.putconn(connection)
+            else:
+                self.away = False
+                return connection
+
+    @staticmethod
+    async def _configure(connection: AsyncConnection[Any]) -> None:
+        # A pooler makes up the process id that it announces, and cannot keep prepared statements.
+        cursor = await connection.execute("SELECT pg_backend_pid()")
+        if await cursor.fetchone() == (connection.info.backend_pid,):
+            connection.prepare_threshold = 5
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """Repeats `call` until the database is back."""
+    while True:
+        try:
+            return await call()
+        except Unavailable:
+            await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,56 @@
+"""Reading and labelling threads."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from waypost.db.conditions import Conditions
+from waypost.db.pool import Database
+from waypost.domain.access import Scope
+from waypost.domain.threads import Thread, TtlStrategy
+
+COLUMNS = ", ".join(f"thread.{name}" for name in Thread.model_fields)
+
+
+def visible(scope: Scope) -> Conditions:
+    return Conditions().add("thread.discarded_at IS NULL").thread_within(scope)
+
+
+async def get_thread(db: Database, thread_id: str, scope: Scope) -> Thread | None:
+    where = visible(scope).add("thread_id = %s", thread_id)
+    row = await db.row(
+        f"SELECT {COLUMNS} FROM waypost.threads thread WHERE {where}", where.params, prepare=True
+    )
+    return None if row is None else Thread.model_validate(row)
+
+
+async def update_thread(
+    db: Database,
+    thread_id: str,
+    scope: Scope,
+    metadata: Mapping[str, Any],
+    ttl: tuple[float, TtlStrategy] | None,
+) -> Thread | None:
+    minutes, strategy = ttl or (None, None)
+    graph_id = metadata.get("graph_id")
+    where = visible(scope).add("thread_id = %s", thread_id)
+    row = await db.row(
+        f"""
+        UPDATE waypost.threads thread
+        SET metadata = metadata || %s, updated_at = now(),
+            graph_id = coalesce(graph_id, %s),  -- once set, only a run changes it: review rules hang on it
+            ttl_minutes = coalesce(%s, ttl_minutes), ttl_strategy = coalesce(%s, ttl_strategy),
+            expires_at = now() + make_interval(secs => 60 * coalesce(%s, ttl_minutes))
+        WHERE {where} RETURNING {COLUMNS}
+        """,
+        [
+            Jsonb(metadata),
+            graph_id if isinstance(graph_id, str) else None,
+            minutes,
+            strategy,
+            minutes,
+            *where.params,
+        ],
+    )
+    return None if row is None else Thread.model_validate(row)

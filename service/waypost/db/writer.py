@@ -1,0 +1,113 @@
+"""The process's one writer: it commits all changes that are waiting together, whenever it is idle."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+import psycopg
+
+from waypost.db.pool import RETRY_SECONDS, Database
+from waypost.domain.errors import Unavailable
+
+_MAX_BATCH_BYTES = 8 * 1024 * 1024
+# A thread that something slow has locked must not hold up the others for long.
+_TOGETHER = "SELECT waypost.apply_changes(%b::text::jsonb) FROM set_config('lock_timeout', '250ms', true)"
+_ALONE = "SELECT waypost.apply_changes(%b::text::jsonb)"
+
+
+@dataclass(slots=True)
+class _Change:
+    thread_id: str
+    build: Callable[[], dict[str, Any]]
+    repeatable: bool
+    result: asyncio.Future[Any]
+    json: bytes = b""
+
+
+class Writer:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._waiting: deque[_Change] = deque()
+        self._wake = asyncio.Event()
+        self._retries: set[asyncio.Task[None]] = set()
+
+    def submit(
+        self, thread_id: str, build: Callable[[], dict[str, Any]], *, repeatable: bool = False
+    ) -> asyncio.Future[Any]:
+        """The result of `waypost.apply_changes` for one change, once it is committed.
+
+        `build` is called when the batch leaves. A repeatable change waits out a database outage.
+        """
+        change = _Change(thread_id, build, repeatable, asyncio.get_running_loop().create_future())
+        self._waiting.append(change)
+        self._wake.set()
+        return change.result
+
+    async def run(self) -> None:
+        try:
+            while True:
+                if not self._waiting:
+                    self._wake.clear()
+                    await self._wake.wait()
+                if batch := self._take_batch():
+                    await self._commit(batch)
+                await asyncio.sleep(0)  # those just answered may have more
+        finally:
+            for retry in self._retries:
+                retry.cancel()
+
+    def _take_batch(self) -> list[_Change]:
+        batch, size = [], 0
+        while self._waiting and size < _MAX_BATCH_BYTES:
+            change = self._waiting.popleft()
+            try:
+                change.json = change.json or orjson.dumps(change.build())
+            except Exception as error:
+                _fail(change, error)
+            else:
+                batch.append(change)
+                size += len(change.json)
+        batch.sort(key=lambda change: change.thread_id)  # the order of locks
+        return batch
+
+    async def _commit(self, batch: list[_Change], query: str = _TOGETHER) -> None:
+        json = b"[" + b",".join(change.json for change in batch) + b"]"
+        try:
+            results = await self._db.value(query, (json.decode(),), prepare=True)
+        except Unavailable as error:
+            for change in batch:
+                if change.repeatable:
+                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._again, change)
+                else:
+                    _fail(change, error)
+        except psycopg.Error as error:
+            for change in batch:
+                if query is _TOGETHER:  # one by one, so that a bad change fails only itself
+                    retry = asyncio.create_task(self._commit([change], _ALONE))
+                    self._retries.add(retry)
+                    retry.add_done_callback(self._retries.discard)
+                elif change.repeatable and _is_passing(error):
+                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._again, change)
+                else:
+                    _fail(change, error)
+        else:
+            for change, result in zip(batch, results, strict=True):
+                if not change.result.done():
+                    change.result.set_result(result)
+
+    def _again(self, change: _Change) -> None:
+        self._waiting.append(change)
+        self._wake.set()
+
+
+def _is_passing(error: psycopg.Error) -> bool:
+    """A deadlock, a full disk, a lock or statement timeout: no fault of the change itself."""
+    return (error.sqlstate or "")[:2] in ("40", "53", "55", "57")
+
+
+def _fail(change: _Change, error: BaseException) -> None:
+    if not change.result.done():
+        change.result.set_exception(error)

@@ -1,0 +1,108 @@
+"""The body that starts a run, as the protocol's clients send it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, StreamMode
+
+# An id has to fit in a URL's path and in an index. Some proxies tidy away a slash or a segment of dots.
+ThreadId = Annotated[
+    str, StringConstraints(min_length=1, max_length=255, pattern=r"^[^/\p{Cc}]*[^/\p{Cc}.][^/\p{Cc}]*$")
+]
+TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
+
+
+class Body(BaseModel):
+    """Clients send null for what they leave out, and fields that only newer servers know."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class SendTo(Body):
+    node: str
+    input: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_langgraph_names_it(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "input" not in data:
+            return {**data, "input": data.get("arg", data.get("args"))}
+        return data
+
+
+class CommandBody(Body):
+    resume: Any = Field(default=None, description="An answer, or a map from interrupt id to answer.")
+    update: dict[str, Any] | list[Any] | None = None
+    goto: list[str | SendTo] = []
+
+    @field_validator("goto", mode="before")
+    @classmethod
+    def _as_list(cls, goto: Any) -> Any:
+        return goto if isinstance(goto, list) else [goto] if goto else []
+
+
+class CheckpointBody(Body):
+    checkpoint_id: str | None = None
+    checkpoint_ns: str = ""
+    checkpoint_map: dict[str, str] | None = None
+
+    def coordinates(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+
+class ConfigBody(Body):
+    model_config = ConfigDict(extra="allow")  # LangGraph reads other keys as `configurable`
+
+    configurable: dict[str, Any] = {}
+    metadata: dict[str, Any] = {}
+    tags: list[str] = []
+    recursion_limit: int | None = Field(default=None, ge=1)
+    max_concurrency: int | None = Field(default=None, ge=1)
+    run_name: str | None = None
+
+
+class RunRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "assistant_id": "assistant",
+                    "input": {"messages": [{"role": "user", "content": "What is 6 * 7?"}]},
+                },
+                {"command": {"resume": True}},
+            ]
+        }
+    )
+
+    assistant_id: str | None = Field(
+        default=None,
+        description="An assistant's or a graph's id. By default, the one that ran last on the thread.",
+    )
+    input: Any = None
+    command: CommandBody | None = None
+    checkpoint: CheckpointBody | None = None
+    checkpoint_id: str | None = None
+
+    config: ConfigBody = Field(default_factory=ConfigBody)
+    context: dict[str, Any] = Field(default_factory=dict)
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    interrupt_before: Breakpoints = None
+    interrupt_after: Breakpoints = None
+    durability: Durability | None = None
+    checkpoint_during: bool | None = Field(default=None, description="`false` means `durability: exit`.")
+
+    stream_mode: list[StreamMode] | StreamMode = "values"
+    stream_subgraphs: bool = False
+    on_disconnect: Literal["cancel", "continue"] = "continue"
+
+    multitask_strategy: MultitaskStrategy = "enqueue"
+    if_not_exists: Literal["create", "reject"] = "reject"
+    on_completion: Literal["delete", "keep"] | None = None
+    after_seconds: float = Field(default=0, ge=0, le=TEN_YEARS_IN_SECONDS)
+    webhook: str | None = None

@@ -1,0 +1,61 @@
+"""Settings, read from `WAYPOST_*` variables and `.env`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from waypost.domain.errors import StartupError
+
+MIB = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WAYPOST_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+    )
+
+    config: Path | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=8123, ge=1, le=65535)
+    database_url: str | None = Field(default=None, repr=False)
+    data_dir: Path | None = None
+    role: Literal["all", "api", "worker"] = "all"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    pool_size: int = Field(default=10, ge=2)
+    lease_seconds: float = Field(default=8, ge=1)
+    drain_seconds: float = Field(default=25, ge=0)
+    heartbeat_seconds: PositiveFloat = 5
+    run_timeout_seconds: PositiveFloat | None = None
+    event_retention_seconds: PositiveFloat = 3600
+
+    max_body_bytes: PositiveInt = 32 * MIB
+    max_nesting: int = Field(default=100, ge=8, le=200)
+    max_page_size: PositiveInt = 1000
+    max_concurrent_runs: PositiveInt = 2500
+    max_sync_threads: PositiveInt = 256
+    max_queued_runs_per_thread: PositiveInt = 100
+    max_stored_event_bytes: PositiveInt = 64 * MIB
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _without_stray_spaces(cls, value: Any) -> Any:
+        return value.strip() if isinstance(value, str) else value
+
+
+def load_settings(**options: Any) -> Settings:
+    """The settings, with the command line's options on top. One that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        problems = (f"WAYPOST_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        raise StartupError("; ".join(problems)) from error
+    except UnicodeDecodeError as error:
+        raise StartupError("The file .env is not UTF-8. Save it as UTF-8.") from error

@@ -1,0 +1,18 @@
+"""Keeps callers from getting round a review that needs a permission."""
+
+from waypost.domain.access import Caller
+from waypost.domain.errors import Forbidden
+from waypost.operations.service import Service
+
+
+def is_guarded(service: Service, graph_id: str | None) -> bool:
+    return any(rule.graph == graph_id and rule.permission for rule in service.config.reviews)
+
+
+async def forbid_on_guarded_graph(
+    service: Service, caller: Caller, thread_id: str, graph_id: str | None, what: str
+) -> None:
+    if is_guarded(service, graph_id) and not caller.is_admin:
+        raise Forbidden(
+            f"Graph `{graph_id}` has reviews that need a permission, so only an admin may use {what}."
+        )

@@ -1,0 +1,17 @@
+"""What every operation works with."""
+
+from dataclasses import dataclass
+
+from waypost.checkpoints.store import Store
+from waypost.domain.project import ProjectConfig
+from waypost.operations.access import Access
+from waypost.worker.engine import Engine
+from waypost.worker.worker import Worker
+
+
+@dataclass(frozen=True, slots=True)
+class Service(Engine):
+    config: ProjectConfig
+    store: Store
+    worker: Worker
+    access: Access

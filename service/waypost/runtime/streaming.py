@@ -1,0 +1,134 @@
+"""Runs a graph and turns what it streams into the protocol's events."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.messages import BaseMessage, BaseMessageChunk, message_chunk_to_message
+from langchain_core.runnables import RunnableConfig
+from langgraph.constants import TAG_HIDDEN
+from langgraph.runtime import RunControl
+
+from waypost.checkpoints.internals import INTERRUPT
+from waypost.domain.encoding import encode
+from waypost.domain.runs import Breakpoints, RunSpec
+from waypost.runtime.calls import context_for
+from waypost.runtime.graphs import Graph
+
+_LIBRARY_MODES = {"messages-tuple": "messages", "events": "values", "lifecycle": "tasks"}
+_COORDINATES = ("thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint_map")
+NOTHING: Any = object()
+
+
+class Streamer:
+    def __init__(self, spec: RunSpec, emit: Callable[[str, bytes], None]) -> None:
+        self.values: Any = NOTHING  # the root graph's latest
+        self.values_json: bytes | None = None  # the same, if it was encoded for an event
+        self.hit_breakpoint = False
+        # What shows a pause waits until the pause is recorded, so that an answer sent at once finds it.
+        self.held: list[tuple[str, bytes]] = []
+        self._paused = False
+        self._spec = spec
+        self._modes = set(spec.stream_mode)
+        self._emit = emit
+        self._messages: dict[str | None, BaseMessage] = {}
+
+    async def stream(
+        self,
+        graph: Graph,
+        payload: Any,
+        config: RunnableConfig,
+        control: RunControl,
+        stop_after: Breakpoints = None,
+    ) -> None:
+        spec = self._spec
+        options: dict[str, Any] = {
+            "context": context_for(graph, spec.context),
+            "stream_mode": list(
+                {"values", "updates", *(_LIBRARY_MODES.get(mode, mode) for mode in self._modes)}
+            ),
+            "output_keys": graph.output_channels,
+            "interrupt_before": spec.interrupt_before,
+            "interrupt_after": stop_after or spec.interrupt_after,
+            # LangGraph then waits for the saver after each step, and the journal decides for how long.
+            "durability": "exit" if spec.durability == "exit" else "sync",
+            "subgraphs": spec.stream_subgraphs,
+            "control": control,
+        }
+        if "events" not in self._modes:
+            async for chunk in graph.astream(payload, config, **options):
+                self._translate(*chunk[::-1])
+            return
+        async for event in graph.astream_events(payload, config, version="v2", **options):
+            is_root = not event["parent_ids"]
+            if is_root and event["event"] == "on_chain_stream":
+                self._translate(*event["data"]["chunk"][::-1])
+            if TAG_HIDDEN not in event.get("tags", ()):
+                self._send("events", event, hold=is_root and self._paused)
+
+    def _translate(self, data: Any, mode: str, ns: tuple[str, ...] = ()) -> None:
+        suffix = "|" + "|".join(ns) if ns else ""
+        if mode == "messages":
+            if "messages-tuple" in self._modes:
+                self._emit("messages" + suffix, encode(data))
+            else:
+                self._accumulate(*data)
+            return
+
+        shows_pause = _shows_pause(mode, data)
+        self._paused |= shows_pause
+        if mode == "updates" and shows_pause and not data[INTERRUPT]:
+            self.hit_breakpoint = True
+        json = encode(_without_secrets(mode, data)) if mode in self._modes else None
+        is_state = mode == "values" and not ns
+        if is_state and not shows_pause:
+            self.values, self.values_json = data, json
+        if json is None:
+            return
+        if shows_pause or (is_state and self.held):
+            self.held.append((mode + suffix, json))
+        else:
+            self._emit(mode + suffix, json)
+
+    def _send(self, name: str, data: Any, *, hold: bool = False) -> None:
+        if hold:
+            self.held.append((name, encode(data)))
+        else:
+            self._emit(name, encode(data))
+
+    def _accumulate(self, message: BaseMessage, metadata: dict[str, Any]) -> None:
+        """The `messages` mode sends each message's whole text so far."""
+        so_far = self._messages.get(message.id)
+        if so_far is None:
+            self._send("messages/metadata", {message.id: {"metadata": metadata}})
+        if isinstance(message, BaseMessageChunk):
+            message = so_far + message if isinstance(so_far, BaseMessageChunk) else message
+            self._send("messages/partial", [message_chunk_to_message(message)])
+        else:
+            self._send("messages/complete", [message])
+        self._messages[message.id] = message
+
+
+def _shows_pause(mode: str, data: Any) -> bool:
+    if mode in ("values", "updates"):
+        return isinstance(data, dict) and INTERRUPT in data
+    if mode == "debug":
+        return bool(data["payload"].get("interrupts"))
+    return mode == "tasks" and bool(data.get("interrupts"))
+
+
+def _without_secrets(mode: str, data: Any) -> Any:
+    """A checkpoint event carries the whole config, with whatever keys it holds."""
+    if mode == "debug" and data["type"] == "checkpoint":
+        return {**data, "payload": _without_secrets("checkpoints", data["payload"])}
+    if mode != "checkpoints":
+        return data
+    configs = {
+        name: {
+            "configurable": {
+                key: value for key, value in config["configurable"].items() if key in _COORDINATES
+            }
+        }
+        for name in ("config", "parent_config")
+        if (config := data[name])
+    }
+    return {**data, **configs}
