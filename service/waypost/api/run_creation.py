@@ -6,6 +6,7 @@ from fastapi import Response
 
 from waypost.api import schemas
 from waypost.api.following import RESULT_DOCS, SSE_DOCS, OnDisconnect, ResultResponse, event_stream, run_links
+from waypost.api.header_config import with_headers
 from waypost.api.routing import Call, ThreadIdInPath, reply, router
 from waypost.domain.run_request import RunRequest
 from waypost.domain.views import run_view
@@ -48,7 +49,9 @@ async def create_threadless_run(call: Call, body: RunRequest) -> Response:
 
 
 async def _start(call: Call, thread_id: str | None, body: RunRequest) -> Started:
-    return await start_run(call.service, call.caller, thread_id, body, call.headers.get("idempotency-key"))
+    return await start_run(
+        call.service, call.caller, thread_id, with_headers(call, body), call.headers.get("idempotency-key")
+    )
 
 
 async def _background(call: Call, thread_id: str | None, body: RunRequest) -> Response:

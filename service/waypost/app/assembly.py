@@ -1,12 +1,13 @@
 """Builds the service from its parts, and runs its background loops."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
+from waypost.app import observability
 from waypost.checkpoints.large_values import LargeValues
-from waypost.checkpoints.saver import Saver, Serializer
+from waypost.checkpoints.saver import Saver
+from waypost.checkpoints.serde import serializer_for
 from waypost.checkpoints.store import open_store
 from waypost.db.assistants import ensure_default_assistants
 from waypost.db.events import delete_expired_events
@@ -14,11 +15,13 @@ from waypost.db.pool import Database
 from waypost.db.writer import Writer
 from waypost.domain.settings import Settings
 from waypost.events.hub import Hub
+from waypost.operations import cron_ticks, notifications, retention, review_deadlines
+from waypost.operations import store as store_operations
 from waypost.operations.access import Access
 from waypost.operations.service import Service
 from waypost.runtime.graphs import Graphs
 from waypost.runtime.store_config import store_options
-from waypost.worker.duties import every
+from waypost.worker.duties import Loop, every
 from waypost.worker.engine import Engine
 from waypost.worker.worker import Worker
 
@@ -31,7 +34,7 @@ async def open_service(settings: Settings, graphs: Graphs, url: str) -> AsyncIte
     config = graphs.project.config
     async with Database(url, settings.pool_size) as db:
         writer, large_values = Writer(db), LargeValues(db)
-        saver, hub = Saver(db, large_values, Serializer()), Hub(db, large_values)
+        saver, hub = Saver(db, large_values, serializer_for(config.checkpointer.serde)), Hub(db, large_values)
         store = await open_store(db.pool, **store_options(graphs.project))
         graphs.attach(saver, store)
         await ensure_default_assistants(
@@ -40,21 +43,28 @@ async def open_service(settings: Settings, graphs: Graphs, url: str) -> AsyncIte
         parts = (settings, db, writer, large_values, saver, graphs, hub)
         async with running([writer.run(), every(1, hub.poll)]):
             yield Service(
-                *parts, config=config, store=store, worker=Worker(Engine(*parts)), access=Access(db)
+                *parts,
+                config=config,
+                store=store,
+                worker=Worker(Engine(*parts)),
+                access=Access(db, graphs.project, settings),
             )
 
 
-async def start_duties(service: Service) -> list[Coroutine[Any, Any, None]]:
-    retention = service.settings.event_retention_seconds
+async def start_duties(service: Service) -> list[Loop]:
+    kept_for = service.settings.event_retention_seconds
 
     async def expire_events() -> bool:
-        return await delete_expired_events(service.db, retention, _SWEEP_BATCH) == _SWEEP_BATCH
+        return await delete_expired_events(service.db, kept_for, _SWEEP_BATCH) == _SWEEP_BATCH
 
-    return [*await service.worker.start(), every(min(60, retention / 2), expire_events)]
+    loops = [*await service.worker.start(), every(min(60, kept_for / 2), expire_events)]
+    for module in (review_deadlines, notifications, cron_ticks, retention, store_operations, observability):
+        loops += module.duties(service)
+    return loops
 
 
 @asynccontextmanager
-async def running(loops: list[Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+async def running(loops: list[Loop]) -> AsyncIterator[None]:
     tasks = [asyncio.create_task(loop) for loop in loops]
     try:
         yield

@@ -19,6 +19,7 @@ def banner(settings: Settings, graphs: Graphs, *, needs_key: bool, new_key: str 
     project, url = graphs.project, base_url(settings) + graphs.project.config.http.mount_prefix
     facts = {
         "Project": f"the bundled examples, in {project.root}" if project.bundled else str(project.path),
+        "Reviews": f"{url}/ui",
         "Graphs": ", ".join(graphs.ids),
         "Data": describe_database(settings),
     }

@@ -17,6 +17,7 @@ from waypost.api.gate import is_loopback
 from waypost.app.assembly import open_service, running, start_duties
 from waypost.app.banner import banner
 from waypost.app.database import migrated_database
+from waypost.dashboard import pages
 from waypost.db.keys import any_key_was_created, create_key_if_name_free
 from waypost.domain.errors import StartupError
 from waypost.domain.settings import Settings
@@ -58,9 +59,9 @@ async def _serve(settings: Settings, graphs: Graphs, url: str, listener: socket.
     async with open_service(settings, graphs, url) as service:
         new_key = await _key_if_exposed(service, listener)
         config = uvicorn.Config(
-            create_app(service),
+            create_app(service, pages.routes()),
             interface="asgi3",
-            lifespan="off",
+            lifespan="on",
             log_config=None,
             access_log=False,
             server_header=False,

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -15,30 +14,15 @@ from langgraph.checkpoint.base import (
     get_serializable_checkpoint_metadata,
 )
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from psycopg import AsyncCursor
 from psycopg.rows import DictRow, dict_row
 
 from waypost.checkpoints.journal import Journal, current_journal
 from waypost.checkpoints.large_values import LargeValues
-from waypost.checkpoints.rows import LARGE_TYPE_PREFIX, Rows, fits_inline
+from waypost.checkpoints.rows import Rows, fits_inline
+from waypost.checkpoints.serde import Reference, Serializer
 from waypost.db import checkpoints as sql
 from waypost.db.pool import Database, patiently
-
-
-@dataclass(slots=True)
-class _Reference:
-    kind: str
-    value_id: int
-
-
-class Serializer(JsonPlusSerializer):
-    """Leaves a large value as a reference, as the stock saver decodes where it cannot await."""
-
-    def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        if data[0].startswith(LARGE_TYPE_PREFIX):
-            return _Reference(data[0].removeprefix(LARGE_TYPE_PREFIX), int(data[1]))
-        return super().loads_typed(data)
 
 
 class Saver(AsyncPostgresSaver):
@@ -128,7 +112,7 @@ class Saver(AsyncPostgresSaver):
             histories = await read(config=config, channels=channels)
             for channel, history in histories.items():
                 await self._resolve_writes(thread_id, history["writes"])
-                if isinstance(seed := history.get("seed"), _Reference):
+                if isinstance(seed := history.get("seed"), Reference):
                     history["seed"] = await self._resolve_value(thread_id, channel, seed, journal)
             return histories
 
@@ -174,7 +158,7 @@ class Saver(AsyncPostgresSaver):
             return None
         where, values = saved.config["configurable"], saved.checkpoint["channel_values"]
         for channel, value in values.items():
-            if isinstance(value, _Reference):
+            if isinstance(value, Reference):
                 values[channel] = await self._resolve_value(where["thread_id"], channel, value, journal)
         await self._resolve_writes(where["thread_id"], saved.pending_writes or [])
         if journal:
@@ -182,7 +166,7 @@ class Saver(AsyncPostgresSaver):
         return saved
 
     async def _resolve_value(
-        self, thread_id: str, channel: str, ref: _Reference, journal: Journal | None
+        self, thread_id: str, channel: str, ref: Reference, journal: Journal | None
     ) -> Any:
         large = await self._large_values.get(thread_id, ref.value_id)
         if journal:
@@ -190,10 +174,10 @@ class Saver(AsyncPostgresSaver):
         return self.serde.loads_typed((ref.kind, large.content))
 
     async def _resolve_writes(self, thread_id: str, writes: list[tuple[str, str, Any]]) -> None:
-        if value_ids := [value.value_id for _, _, value in writes if isinstance(value, _Reference)]:
+        if value_ids := [value.value_id for _, _, value in writes if isinstance(value, Reference)]:
             large = await self._large_values.get_many(thread_id, value_ids)
             for index, (task_id, channel, ref) in enumerate(writes):
-                if isinstance(ref, _Reference):
+                if isinstance(ref, Reference):
                     writes[index] = (
                         task_id,
                         channel,

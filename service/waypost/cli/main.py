@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from waypost.cli import check, project, serve
+from waypost.cli import audit, check, keys, project, reviews, serve, transfer
 from waypost.domain.errors import WaypostError
 
 app = typer.Typer(
@@ -19,6 +19,11 @@ app.command()(serve.serve)
 app.command()(project.init)
 app.command()(check.check)
 app.command()(project.graph)
+app.command()(transfer.adopt)
+app.command()(transfer.export)
+app.add_typer(keys.app, name="keys")
+app.add_typer(reviews.app, name="reviews")
+app.add_typer(audit.app, name="audit")
 
 
 def main() -> None:

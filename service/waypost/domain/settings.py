@@ -36,6 +36,13 @@ class Settings(BaseSettings):
     run_timeout_seconds: PositiveFloat | None = None
     event_retention_seconds: PositiveFloat = 3600
 
+    claim_seconds: PositiveFloat = 900  # how long a claim on a review lasts
+    session_seconds: PositiveFloat = 12 * 3600  # how long a browser stays signed in
+    webhook_url: str | None = None  # where review events go
+    webhook_secret: str | None = Field(default=None, repr=False)
+    webhook_allow_private: bool = False  # whether a caller's URL may lead to a private address
+    webhook_retry_seconds: PositiveFloat = 5  # the first pause; each further one is longer
+
     max_body_bytes: PositiveInt = 32 * MIB
     max_nesting: int = Field(default=100, ge=8, le=200)
     max_page_size: PositiveInt = 1000

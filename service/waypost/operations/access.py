@@ -7,6 +7,8 @@ from waypost.db import keys
 from waypost.db.pool import Database
 from waypost.domain.access import EVERYTHING, LOCAL_ADMIN, Caller, Scope
 from waypost.domain.errors import Unauthenticated
+from waypost.domain.settings import Settings
+from waypost.runtime.project import Project
 
 Resource = Literal["threads", "assistants", "crons", "store"]
 
@@ -14,7 +16,7 @@ KEY_CACHE_SECONDS = 0.5  # how long it takes a new or revoked key to count every
 
 
 class Access:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, project: Project, settings: Settings) -> None:
         self._db = db
         self._required = False
         self._callers: dict[str, Caller] = {}

@@ -20,6 +20,7 @@ from waypost.operations.answers import admit_answers, bind_answers, is_by_id
 from waypost.operations.assistants import assistant_id_for, usable_assistant
 from waypost.operations.enqueue import Started, enqueue
 from waypost.operations.guards import forbid_on_guarded_graph, is_guarded
+from waypost.operations.notifications import check_webhook_url
 from waypost.operations.run_specs import add_request, assistant_spec, check_command, requested_checkpoint
 from waypost.operations.service import Service
 from waypost.operations.threads import new_thread, thread_not_found
@@ -58,6 +59,8 @@ async def start_run(
     check_command(request)
     if thread_id and request.on_completion == "delete" and request.if_not_exists != "create":
         raise Invalid("on_completion: `delete` is for a run that creates its thread.")
+    if request.webhook:
+        await check_webhook_url(service, request.webhook)
     idempotency = None
     if idempotency_key:
         idempotency = Idempotency.of(caller, idempotency_key, f"{thread_id} {request.model_dump_json()}")

@@ -1,11 +1,14 @@
 """Runs a background duty again and again."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
 
 import structlog
 
 from waypost.domain.errors import Unavailable
+
+Loop = Coroutine[Any, Any, None]
 
 logger = structlog.get_logger()
 

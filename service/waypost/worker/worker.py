@@ -2,9 +2,8 @@
 
 import asyncio
 import contextvars
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 from uuid import uuid4
 
 import structlog
@@ -14,7 +13,7 @@ from waypost.db.lifecycle import Accepted, NewRun, Refusal
 from waypost.domain.errors import Unavailable
 from waypost.domain.runs import Assignment, RunSpec
 from waypost.events.live import LiveLog
-from waypost.worker.duties import attempt, every
+from waypost.worker.duties import Loop, attempt, every
 from waypost.worker.engine import Engine
 from waypost.worker.execution import SUSPECT_CRASHES, Execution
 from waypost.worker.lease import Lease
@@ -44,7 +43,7 @@ class Worker:
         self._strays: set[tuple[str, int]] = set()
         self._wake = asyncio.Event()
 
-    async def start(self) -> list[Coroutine[Any, Any, None]]:
+    async def start(self) -> list[Loop]:
         """Returns the loops to run for as long as the process serves."""
         if not self._executes:
             return []

@@ -1,0 +1,5 @@
+"""Routes for the audit log."""
+
+from waypost.api.routing import router
+
+routes = router("Audit")

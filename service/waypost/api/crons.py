@@ -1,0 +1,5 @@
+"""Routes for crons."""
+
+from waypost.api.routing import router
+
+routes = router("Crons")

@@ -1,0 +1,5 @@
+"""Routes for reviews."""
+
+from waypost.api.routing import router
+
+routes = router("Reviews")

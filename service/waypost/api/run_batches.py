@@ -1,0 +1,5 @@
+"""Routes that start or cancel many runs."""
+
+from waypost.api.routing import router
+
+routes = router("Runs")
