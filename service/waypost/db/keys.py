@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 
-from waypost.db.pool import Database
+from waypost.db.pool import Database, Row
 from waypost.domain.access import Caller, Role
 
 
@@ -36,3 +36,25 @@ async def caller_for_key(db: Database, key: str) -> Caller | None:
         prepare=True,
     )
     return None if row is None else Caller(row["name"], row["role"], tuple(row["permissions"]))
+
+
+async def list_keys(db: Database) -> list[Row]:
+    return await db.rows(
+        "SELECT name, role, permissions, created_at, revoked_at FROM waypost.api_keys ORDER BY name, created_at"
+    )
+
+
+async def revoke_key_if_live(db: Database, name: str) -> bool:
+    revoked = await db.row(
+        "UPDATE waypost.api_keys SET revoked_at = now() WHERE name = %s AND revoked_at IS NULL RETURNING name",
+        (name,),
+    )
+    return revoked is not None
+
+
+async def name_had_a_key(db: Database, name: str) -> bool:
+    return bool(await db.value("SELECT EXISTS (SELECT FROM waypost.api_keys WHERE name = %s)", (name,)))
+
+
+async def name_owns_threads(db: Database, name: str) -> bool:
+    return bool(await db.value("SELECT EXISTS (SELECT FROM waypost.threads WHERE owner = %s)", (name,)))

@@ -5,14 +5,12 @@ from typing import Any, Literal
 
 from waypost.db import keys
 from waypost.db.pool import Database
-from waypost.domain.access import EVERYTHING, LOCAL_ADMIN, Caller, Scope
+from waypost.domain.access import EVERYTHING, KEY_CACHE_SECONDS, LOCAL_ADMIN, Caller, Scope
 from waypost.domain.errors import Unauthenticated
 from waypost.domain.settings import Settings
 from waypost.runtime.project import Project
 
 Resource = Literal["threads", "assistants", "crons", "store"]
-
-KEY_CACHE_SECONDS = 0.5  # how long it takes a new or revoked key to count everywhere
 
 
 class Access:
