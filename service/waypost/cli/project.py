@@ -8,24 +8,21 @@ from typing import Annotated
 
 import typer
 
+from waypost.cli.options import Config
 from waypost.domain.errors import StartupError
 
 
 def graph(
     name: Annotated[str, typer.Argument(help="A graph id from langgraph.json.")],
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            envvar="WAYPOST_CONFIG",
-            help="A langgraph.json. Default: the one here, else the bundled examples.",
-        ),
-    ] = None,
+    config: Config = None,
     xray: Annotated[bool, typer.Option("--xray", help="Also draw the inside of subgraphs.")] = False,
 ) -> None:
     """Print a graph as Mermaid."""
+    from waypost.domain.settings import load_settings
     from waypost.runtime.project import load_project
 
-    project = load_project(config)  # before LangGraph is imported, as it reads the environment
+    # Before LangGraph is imported, as it reads the environment.
+    project = load_project(load_settings(config=config).config)
 
     from waypost.runtime.check import build_for_inspection, suggestion
     from waypost.runtime.graphs import Graphs

@@ -6,10 +6,10 @@ from enum import Enum
 from typing import Any
 
 from langgraph._internal._serde import build_serde_allowlist
-from langgraph.checkpoint.serde._msgpack import STRICT_MSGPACK_ENABLED
 from langgraph.pregel import Pregel
 from pydantic import BaseModel
 
+from waypost.checkpoints.internals import STRICT_MSGPACK_ENABLED
 from waypost.runtime.project import Project
 
 Allowlist = set[tuple[str, ...]]

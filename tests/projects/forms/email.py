@@ -1,0 +1,3 @@
+from replying import replying
+
+graph = replying(["named_like_a_library", __name__])

@@ -1,0 +1,1 @@
+WORD = "package_named_graphs"

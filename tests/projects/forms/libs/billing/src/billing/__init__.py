@@ -1,0 +1,3 @@
+from replying import replying
+
+graph = replying(["dependency_folder", __name__])

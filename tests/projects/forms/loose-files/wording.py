@@ -1,0 +1,1 @@
+WORD = "sibling_import"
