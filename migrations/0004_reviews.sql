@@ -4,12 +4,14 @@ CREATE TABLE waypost.reviews (
     seq bigint GENERATED ALWAYS AS IDENTITY,
     thread_id text NOT NULL REFERENCES waypost.threads ON DELETE CASCADE,
     thread_owner text NOT NULL,
+    requested_by text NOT NULL,  -- whose input led to the question
     run_id uuid,  -- the run that asked
     graph_id text NOT NULL,
     interrupt_id text NOT NULL,
     kind text NOT NULL CHECK (kind IN ('interrupt', 'breakpoint')),
     node text NOT NULL,     -- the innermost
     nodes text[] NOT NULL,  -- with those around it
+    known_inner_nodes text[] NOT NULL DEFAULT '{}',  -- those in subgraphs that a look at the graph could find
     value text NOT NULL,
     response_schema text,
     permission text,
@@ -20,27 +22,193 @@ CREATE TABLE waypost.reviews (
     answer_run_id uuid,
     closed_by text,
     closed_at timestamptz,
+    claimed_by text,
+    claimed_at timestamptz,
+    claim_expires_at timestamptz,
+    expires_in double precision,  -- as the rule said, so that a change of the rule can be noticed
     expires_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX one_pending_review_per_question ON waypost.reviews (thread_id, interrupt_id)
     WHERE status = 'pending';
 CREATE INDEX reviews_by_thread ON waypost.reviews (thread_id, seq);
+CREATE INDEX reviews_in_order ON waypost.reviews (seq);
+CREATE INDEX reviews_by_status ON waypost.reviews (status, seq);
+CREATE INDEX reviews_by_graph ON waypost.reviews (graph_id, status, seq);
+CREATE INDEX reviews_by_node ON waypost.reviews (node, status, seq);
+CREATE INDEX reviews_by_owner ON waypost.reviews (thread_owner, seq);
+CREATE INDEX reviews_by_permission ON waypost.reviews (permission, seq) WHERE status = 'pending';
+CREATE INDEX reviews_claimed ON waypost.reviews (claim_expires_at) WHERE claimed_by IS NOT NULL;
+CREATE INDEX reviews_due ON waypost.reviews (expires_at) WHERE status = 'pending' AND expires_at IS NOT NULL;
 
--- Called with the thread locked. Either every answer wins its review, or none does.
+-- Who did what. It has no foreign key, so that it outlives the thread.
+CREATE TABLE waypost.audit (
+    audit_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    xid xid8 NOT NULL DEFAULT pg_current_xact_id(),  -- ids are not committed in order, so streams go by this
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    action text NOT NULL CHECK (action IN (
+        'requested', 'claimed', 'released', 'answered', 'reopened', 'expired', 'superseded', 'overridden', 'erased')),
+    actor text,
+    review_id uuid,
+    thread_id text NOT NULL,
+    graph_id text,
+    node text,
+    detail text,  -- what an admin overrode
+    shown text,   -- JSON
+    answer text,  -- JSON
+    comment text,
+    review jsonb  -- the rest of the review's row just then; NULL if the entry is no change of a review
+);
+CREATE INDEX audit_by_time ON waypost.audit (at, audit_id);
+CREATE INDEX audit_by_thread ON waypost.audit (thread_id);
+CREATE INDEX audit_by_review ON waypost.audit (review_id);
+CREATE INDEX audit_by_actor ON waypost.audit (actor, at, audit_id);
+CREATE INDEX audit_by_action ON waypost.audit (action, at, audit_id);
+CREATE INDEX audit_by_transaction ON waypost.audit (xid);
+
+CREATE FUNCTION waypost.without_payloads(entry waypost.audit) RETURNS waypost.audit LANGUAGE plpgsql AS $$
+BEGIN
+    entry.shown := NULL;
+    entry.answer := NULL;
+    entry.comment := NULL;
+    entry.review := entry.review || '{"response_schema": null, "error": null}';
+    RETURN entry;
+END $$;
+
+-- The one change allowed is to drop the payloads, in a transaction that has put its erasure on record.
+CREATE FUNCTION waypost.keep_audit_append_only() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'UPDATE' AND NEW IS NOT DISTINCT FROM waypost.without_payloads(OLD) AND EXISTS (
+        SELECT FROM waypost.audit WHERE xid = pg_current_xact_id() AND action = 'erased' AND thread_id = OLD.thread_id)
+    THEN
+        RETURN NEW;
+    END IF;
+    RAISE 'waypost.audit is append-only' USING ERRCODE = 'insufficient_privilege';
+END $$;
+CREATE TRIGGER rows_stay BEFORE UPDATE OR DELETE ON waypost.audit
+    FOR EACH ROW EXECUTE FUNCTION waypost.keep_audit_append_only();
+CREATE TRIGGER table_stays BEFORE TRUNCATE ON waypost.audit EXECUTE FUNCTION waypost.keep_audit_append_only();
+
+CREATE FUNCTION waypost.audit_review(review waypost.reviews, action text, actor text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO waypost.audit (action, actor, review_id, thread_id, graph_id, node, shown, answer, comment, review)
+    VALUES (action, actor, review.review_id, review.thread_id, review.graph_id, review.node,
+        review.value, review.resume, review.comment, to_jsonb(review) - '{value,resume,comment}'::text[]);
+END $$;
+
+-- A trigger, so that no status can change off the record.
+CREATE FUNCTION waypost.audit_review_status() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        PERFORM waypost.audit_review(NEW, 'requested', NEW.requested_by);
+    ELSE
+        NEW.claimed_by := NULL;
+        NEW.claimed_at := NULL;
+        NEW.claim_expires_at := NULL;
+        PERFORM waypost.audit_review(NEW, replace(NEW.status, 'pending', 'reopened'), NEW.closed_by);
+    END IF;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER opened AFTER INSERT ON waypost.reviews FOR EACH ROW EXECUTE FUNCTION waypost.audit_review_status();
+CREATE TRIGGER status_changed BEFORE UPDATE OF status ON waypost.reviews
+    FOR EACH ROW WHEN (OLD.status <> NEW.status) EXECUTE FUNCTION waypost.audit_review_status();
+
+-- Returns how many entries lost their payloads. A question that is still being asked keeps its own.
+CREATE FUNCTION waypost.erase_payloads(thread text, actor text) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    questions jsonb := (waypost.lock_thread(thread)).questions;
+    erased integer;
+BEGIN
+    INSERT INTO waypost.audit (action, actor, thread_id) VALUES ('erased', actor, thread);
+    UPDATE waypost.audit entry
+    SET (shown, answer, comment, review) = (SELECT shown, answer, comment, review FROM waypost.without_payloads(entry))
+    WHERE thread_id = thread AND shown IS NOT NULL;
+    GET DIAGNOSTICS erased = ROW_COUNT;
+    UPDATE waypost.reviews SET value = 'null', response_schema = NULL, resume = NULL, comment = NULL, error = NULL
+    WHERE thread_id = thread AND NOT questions @> jsonb_build_array(jsonb_build_object('id', interrupt_id));
+    RETURN erased;
+END $$;
+
+CREATE FUNCTION waypost.lock_review(id uuid) RETURNS waypost.reviews LANGUAGE plpgsql AS $$
+DECLARE
+    review waypost.reviews;
+BEGIN
+    PERFORM waypost.lock_thread(thread_id) FROM waypost.reviews WHERE review_id = id;
+    SELECT * INTO review FROM waypost.reviews WHERE review_id = id;
+    RETURN review;
+END $$;
+
+-- Ends a claim that `holder` has, or that has lapsed. Returns the review as it is then.
+CREATE FUNCTION waypost.release_review_if_held(id uuid, holder text, actor text) RETURNS waypost.reviews
+LANGUAGE plpgsql AS $$
+DECLARE
+    review waypost.reviews := waypost.lock_review(id);
+    lapsed boolean := review.claim_expires_at <= now();
+BEGIN
+    IF lapsed OR review.claimed_by = holder THEN
+        UPDATE waypost.reviews SET claimed_by = NULL, claimed_at = NULL, claim_expires_at = NULL
+        WHERE review_id = id RETURNING * INTO review;
+        PERFORM waypost.audit_review(review, 'released', CASE WHEN NOT lapsed THEN actor END);
+    END IF;
+    RETURN review;
+END $$;
+
+-- Takes or renews a claim. Returns the review as it is then, whoever holds it.
+CREATE FUNCTION waypost.claim_review_if_free(id uuid, actor text, seconds double precision) RETURNS waypost.reviews
+LANGUAGE plpgsql AS $$
+DECLARE
+    review waypost.reviews := waypost.release_review_if_held(id, NULL, NULL);
+    is_new boolean := review.claimed_by IS NULL;
+BEGIN
+    IF review.status = 'pending' AND (is_new OR review.claimed_by = actor) THEN
+        UPDATE waypost.reviews
+        SET claimed_by = actor, claimed_at = coalesce(claimed_at, now()),
+            claim_expires_at = now() + make_interval(secs => seconds)
+        WHERE review_id = id RETURNING * INTO review;
+        PERFORM waypost.audit_review(review, 'claimed', actor) WHERE is_new;
+    END IF;
+    RETURN review;
+END $$;
+
+-- Closes a review without an answer. Its thread stays paused, unless it was only kept for its reviews.
+CREATE FUNCTION waypost.expire_review_if_due(id uuid, actor text, cause jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    review waypost.reviews := waypost.lock_review(id);
+BEGIN
+    IF review.status = 'pending' AND review.expires_at <= now() THEN
+        UPDATE waypost.reviews SET status = 'expired', closed_by = actor, closed_at = now(), error = cause
+        WHERE review_id = id;
+        UPDATE waypost.threads SET discarded_at = now()
+        WHERE thread_id = review.thread_id AND temporary AND status <> 'busy'
+          AND NOT EXISTS (SELECT FROM waypost.reviews WHERE thread_id = review.thread_id AND status = 'pending');
+    END IF;
+END $$;
+
+-- Called with the thread locked. Either every answer wins its review, or none does. Before the deadline only
+-- a person's answer counts, and after it only the rule's, whose status is 'expired'.
 CREATE FUNCTION waypost.answer_reviews_if_pending(answers jsonb, run uuid, actor text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (
-        SELECT FROM jsonb_to_recordset(answers) AS given (review_id uuid)
-        WHERE NOT EXISTS (SELECT FROM waypost.reviews WHERE review_id = given.review_id AND status = 'pending')
+        SELECT FROM jsonb_to_recordset(answers) AS given (review_id uuid, status text, override text)
+        WHERE NOT EXISTS (
+            SELECT FROM waypost.reviews WHERE review_id = given.review_id AND status = 'pending' AND CASE
+                WHEN given.status = 'expired' THEN expires_at <= now()
+                ELSE (expires_at <= now()) IS NOT TRUE
+                    AND (claimed_by <> actor AND claim_expires_at > now() AND given.override IS NULL) IS NOT TRUE
+            END)
     ) THEN
         RETURN false;
     END IF;
+    INSERT INTO waypost.audit (action, actor, review_id, thread_id, graph_id, node, detail)
+    SELECT 'overridden', actor, review_id, thread_id, graph_id, node, override
+    FROM jsonb_to_recordset(answers) AS given (review_id uuid, override text) JOIN waypost.reviews USING (review_id)
+    WHERE override IS NOT NULL;
     UPDATE waypost.reviews review
-    SET status = 'answered', resume = given.resume, comment = given.comment, answer_run_id = run,
-        closed_by = actor, closed_at = now(), error = NULL
-    FROM jsonb_to_recordset(answers) AS given (review_id uuid, resume text, comment text)
+    SET status = coalesce(given.status, 'answered'), resume = given.resume, comment = given.comment,
+        answer_run_id = run, closed_by = actor, closed_at = now(), error = NULL
+    FROM jsonb_to_recordset(answers) AS given (review_id uuid, status text, resume text, comment text)
     WHERE review.review_id = given.review_id;
     RETURN true;
 END $$;
@@ -72,6 +240,11 @@ DECLARE
     question jsonb;
     review waypost.reviews;
     asked_again boolean;
+    -- Answering, editing or continuing carries on somebody else's request.
+    requester text := coalesce(
+        (SELECT requested_by FROM waypost.reviews
+         WHERE thread_id = thread.thread_id AND (ended.hidden OR NOT ended.supersedes) ORDER BY seq DESC LIMIT 1),
+        ended.created_by, thread.owner);
     overtaker text := (
         SELECT created_by FROM waypost.runs
         WHERE thread_id = thread.thread_id AND status = 'pending' AND supersedes ORDER BY seq LIMIT 1);
@@ -109,13 +282,14 @@ BEGIN
         END IF;
 
         INSERT INTO waypost.reviews (
-            thread_id, thread_owner, run_id, graph_id, interrupt_id, kind, node, nodes, value, response_schema,
-            permission, expires_at)
-        SELECT thread.thread_id, thread.owner, q.run_id, thread.graph_id, q.id, q.kind, q.node, q.nodes, q.value,
-            q.response_schema, q.permission, now() + make_interval(secs => q.expires_in)
+            thread_id, thread_owner, requested_by, run_id, graph_id, interrupt_id, kind, node, nodes,
+            known_inner_nodes, value, response_schema, permission, expires_in, expires_at)
+        SELECT thread.thread_id, thread.owner, requester, q.run_id, thread.graph_id, q.id, q.kind, q.node, q.nodes,
+            q.known_inner_nodes, q.value, q.response_schema, q.permission, q.expires_in,
+            now() + make_interval(secs => q.expires_in)
         FROM jsonb_to_record(question) AS q (
-            id text, run_id uuid, kind text, node text, nodes text[], value text, response_schema text,
-            permission text, expires_in double precision);
+            id text, run_id uuid, kind text, node text, nodes text[], known_inner_nodes text[], value text,
+            response_schema text, permission text, expires_in double precision);
     END LOOP;
 
     IF overtaken THEN
