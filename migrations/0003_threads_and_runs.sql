@@ -25,6 +25,7 @@ CREATE TABLE waypost.threads (
 );
 CREATE INDEX threads_by_creation ON waypost.threads (created_at);
 CREATE INDEX threads_by_update ON waypost.threads (updated_at);
+CREATE INDEX threads_by_state_update ON waypost.threads (state_updated_at NULLS FIRST);
 CREATE INDEX threads_by_owner ON waypost.threads (owner, created_at);
 CREATE INDEX threads_not_idle ON waypost.threads (status, created_at) WHERE status <> 'idle';
 CREATE INDEX threads_by_metadata ON waypost.threads USING gin (metadata jsonb_path_ops);
@@ -61,6 +62,7 @@ CREATE TABLE waypost.runs (
     crashes integer NOT NULL DEFAULT 0,  -- since it last saved a checkpoint
     events_lost boolean NOT NULL DEFAULT false,  -- the attempt before this one ended without a last write
     cancel text CHECK (cancel IN ('interrupt', 'rollback')),
+    cancel_reason text,
     output text,
     output_id bigint,
     interrupts text,

@@ -66,7 +66,8 @@ BEGIN
         resume_with = thread.resume_with, state = thread.state, state_id = thread.state_id,
         searchable = thread.searchable, state_updated_at = thread.state_updated_at, updated_at = now(),
         expires_at = now() + make_interval(secs => 60 * ttl_minutes),
-        discarded_at = CASE WHEN temporary AND NOT busy AND open = '[]' THEN now() END
+        discarded_at = CASE WHEN temporary AND NOT busy AND NOT EXISTS (
+            SELECT FROM waypost.reviews WHERE thread_id = thread.thread_id AND status = 'pending') THEN now() END
     WHERE thread_id = thread.thread_id;
     RETURN busy;
 END $$;
@@ -87,7 +88,7 @@ BEGIN
 END $$;
 
 -- Cancels the given runs of a locked thread, or all. One that has started is only marked: its worker ends it.
-CREATE FUNCTION waypost.cancel_active_runs(thread text, ids uuid[], action text) RETURNS jsonb
+CREATE FUNCTION waypost.cancel_active_runs(thread text, ids uuid[], action text, reason text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     run waypost.runs;
@@ -100,9 +101,9 @@ BEGIN
         ORDER BY seq DESC
     LOOP
         cancelled := cancelled || to_jsonb(run.run_id);
-        IF run.attempt > 0 THEN
-            UPDATE waypost.runs SET cancel = greatest(cancel, action) WHERE run_id = run.run_id;
-        ELSE
+        UPDATE waypost.runs SET cancel = greatest(cancel, action), cancel_reason = coalesce(cancel_reason, reason)
+        WHERE run_id = run.run_id;
+        IF run.attempt = 0 THEN
             run := waypost.end_run(run.run_id, jsonb_build_object(
                 'status', CASE action WHEN 'rollback' THEN 'rollback' ELSE 'interrupted' END));
             PERFORM waypost.settle_thread(waypost.lock_thread(thread), '[]', run);
@@ -157,7 +158,8 @@ BEGIN
     END IF;
 
     IF thread.status = 'busy' AND run.multitask_strategy IN ('interrupt', 'rollback') THEN
-        cancelled := waypost.cancel_active_runs(run.thread_id, NULL, run.multitask_strategy);
+        cancelled := waypost.cancel_active_runs(
+            run.thread_id, NULL, run.multitask_strategy, 'replaced: a newer run took its place');
         thread := waypost.lock_thread(run.thread_id);
     END IF;
     -- An edit may yet be refused by the graph, so it supersedes when it ends.
@@ -273,7 +275,7 @@ BEGIN
         WHEN 'cancel' THEN
             PERFORM waypost.lock_thread(change ->> 'thread_id');
             results := results || waypost.cancel_active_runs(
-                change ->> 'thread_id', (change ->> 'run_ids')::uuid[], change ->> 'action');
+                change ->> 'thread_id', (change ->> 'run_ids')::uuid[], change ->> 'action', change ->> 'reason');
         END CASE;
     END LOOP;
     RETURN to_jsonb(results);

@@ -15,6 +15,8 @@ from waypost.db.pool import Database
 from waypost.db.writer import Writer
 from waypost.domain.settings import Settings
 from waypost.events.hub import Hub
+from waypost.events.review_feed import ReviewFeed
+from waypost.events.thread_watch import ThreadWatch
 from waypost.operations import cron_ticks, notifications, retention, review_deadlines
 from waypost.operations import store as store_operations
 from waypost.operations.access import Access
@@ -41,13 +43,16 @@ async def open_service(settings: Settings, graphs: Graphs, url: str) -> AsyncIte
             db, {graph_id: graphs.description(graph_id) for graph_id in graphs.ids}
         )
         parts = (settings, db, writer, large_values, saver, graphs, hub)
-        async with running([writer.run(), every(1, hub.poll)]):
+        thread_watch = ThreadWatch(db)
+        async with running([writer.run(), every(1, hub.poll), every(1, thread_watch.poll)]):
             yield Service(
                 *parts,
                 config=config,
                 store=store,
                 worker=Worker(Engine(*parts)),
                 access=Access(db, graphs.project, settings),
+                thread_watch=thread_watch,
+                review_feed=ReviewFeed(db),
             )
 
 

@@ -3,11 +3,9 @@
 from langgraph._internal._constants import (
     CONFIG_KEY_RESUME_MAP,
     CONFIG_KEY_RESUMING,
-    ERROR,
     INTERRUPT,
     NULL_TASK_ID,
     PULL,
-    PUSH,
     RESUME,
     TASKS,
 )
@@ -18,11 +16,9 @@ from langgraph.checkpoint.serde.types import _DeltaSnapshot as DeltaSnapshot
 __all__ = [
     "CONFIG_KEY_RESUME_MAP",
     "CONFIG_KEY_RESUMING",
-    "ERROR",
     "INTERRUPT",
     "NULL_TASK_ID",
     "PULL",
-    "PUSH",
     "RESUME",
     "STRICT_MSGPACK_ENABLED",
     "TASKS",

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from waypost.checkpoints.internals import ERROR, INTERRUPT, NULL_TASK_ID, RESUME
+from waypost.checkpoints.internals import INTERRUPT, NULL_TASK_ID, RESUME
 from waypost.checkpoints.pauses import Pauses
 from waypost.checkpoints.rows import Rows, Write
 from waypost.db.lifecycle import save_if_attempt_current
@@ -41,6 +41,7 @@ class Journal:
         self.rows = Rows()
         self.pauses = Pauses()
         self.head_id: str | None = None  # the latest root checkpoint that this attempt saved
+        self.last_event: Callable[[], int] = lambda: 0  # the number of the attempt's latest event
         self._writer = writer
         self._on_broken = on_broken
         self._thread_was_empty = not assignment.has_checkpoints
@@ -76,6 +77,8 @@ class Journal:
         """Returns when the next step may start: once this checkpoint, or the one before it, is committed."""
         self._raise_if_closed()
         metadata["run_id"] = self.run.run_id
+        if not ns:  # lets a client that knows only a checkpoint rejoin the stream from there
+            checkpoint = cast(Checkpoint, {**checkpoint, "last_event": [self.run.attempt, self.last_event()]})
         try:
             self.rows.add_checkpoint(serde, ns, parent_id, checkpoint, metadata, new_versions)
         except Exception as error:
@@ -94,8 +97,9 @@ class Journal:
     ) -> None:
         self._raise_if_closed()
         channels = {channel for channel, _ in writes}
-        if ERROR in channels:
-            # A saved answer would be replayed, so that a corrected one could never get through.
+        if INTERRUPT not in channels:
+            # Only a task that asks again needs its answers. After a failure or a rollback a saved one would
+            # be replayed, and a corrected one could never get through.
             writes = [write for write in writes if write[0] != RESUME]
         try:
             encoded = self.rows.encode_writes(serde, task, writes)

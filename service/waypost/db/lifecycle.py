@@ -71,14 +71,7 @@ async def enqueue_run(
         "seen_graph_id": thread.graph_id,
         "seen_questions": thread.questions if continues and isinstance(thread, Thread) else [],
         "continues": continues,
-        "answers": [
-            {
-                "review_id": each.review.review_id,
-                "resume": encode(each.resume).decode(),
-                "comment": each.comment,
-            }
-            for each in new.answers
-        ],
+        "answers": [each.as_change() for each in new.answers],
         "spares_answers": new.spares_answers and new.multitask_strategy in ("interrupt", "rollback"),
         "after_seconds": new.after_seconds,
         "queue_limit": queue_limit,
@@ -99,10 +92,14 @@ def save_if_attempt_current(
 
 
 async def cancel_active_runs(
-    writer: Writer, thread_id: str, run_ids: Sequence[str] | None, action: CancelAction
+    writer: Writer,
+    thread_id: str,
+    run_ids: Sequence[str] | None,
+    action: CancelAction,
+    reason: str = "cancelled: on request",
 ) -> list[str]:
     ids = None if run_ids is None else "{" + ",".join(run_ids) + "}"
-    change = {"do": "cancel", "thread_id": thread_id, "run_ids": ids, "action": action}
+    change = {"do": "cancel", "thread_id": thread_id, "run_ids": ids, "action": action, "reason": reason}
     cancelled: list[str] = await writer.submit(thread_id, lambda: change)
     return cancelled
 

@@ -92,6 +92,7 @@ class Run(BaseModel):
     crashes: int
     events_lost: bool
     cancel: CancelAction | None
+    cancel_reason: str | None
     output: str | None
     output_id: int | None
     interrupts: str | None

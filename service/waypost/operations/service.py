@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from waypost.checkpoints.store import Store
 from waypost.domain.project import ProjectConfig
+from waypost.events.review_feed import ReviewFeed
+from waypost.events.thread_watch import ThreadWatch
 from waypost.operations.access import Access
 from waypost.worker.engine import Engine
 from waypost.worker.worker import Worker
@@ -15,3 +17,5 @@ class Service(Engine):
     store: Store
     worker: Worker
     access: Access
+    thread_watch: ThreadWatch
+    review_feed: ReviewFeed

@@ -1,6 +1,7 @@
 """Accepts a run: new input, an answer, or a command."""
 
 import hashlib
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID, uuid4, uuid5
@@ -56,6 +57,17 @@ async def start_run(
     idempotency_key: str | None = None,
 ) -> Started:
     """With no `thread_id`, the run gets a thread of its own."""
+    return await enqueue(service, await plan_run(service, caller, thread_id, request, idempotency_key))
+
+
+async def plan_run(
+    service: Service,
+    caller: Caller,
+    thread_id: str | None,
+    request: RunRequest,
+    idempotency_key: str | None = None,
+) -> Callable[[], Awaitable[NewRun | Run]]:
+    """What `enqueue` takes. Calling it checks the request against the thread, and changes nothing."""
     check_command(request)
     if thread_id and request.on_completion == "delete" and request.if_not_exists != "create":
         raise Invalid("on_completion: `delete` is for a run that creates its thread.")
@@ -78,7 +90,7 @@ async def start_run(
     }
     scope = await service.access.scope(caller, "threads", "create_run", value)
     decision = _Decision(service, caller, scope, thread_id, request, run_id, assistant_id, value, idempotency)
-    return await enqueue(service, decision.decide)
+    return decision.decide
 
 
 @dataclass(slots=True)

@@ -14,6 +14,7 @@ from waypost.domain.runs import Assignment, RunSpec
 from waypost.runtime.breakpoints import breakpoint_reached, has_breakpoints, pause_before_next
 from waypost.runtime.calls import at_checkpoint, command, graph_input, run_config
 from waypost.runtime.graphs import Graph
+from waypost.runtime.paused_nodes import known_inner_nodes
 from waypost.runtime.snapshots import checkpoint_view, read_snapshot
 from waypost.runtime.streaming import NOTHING, Streamer
 from waypost.worker.engine import Engine
@@ -111,7 +112,7 @@ class Attempt:
         ):
             return None
         json = streamer.values_json or encode(streamer.values)
-        return Standing(streamer.values, json, json, bool(questions), self._under_rules(questions))
+        return Standing(streamer.values, json, json, bool(questions), self._for_review(graph, questions))
 
     async def _read(self, graph: Graph) -> Standing:
         watchful = has_breakpoints(graph, self._spec)
@@ -123,11 +124,12 @@ class Attempt:
             questions.append(pause_before_next(state))
         json = encode(state.values)
         output = json if graph.output_channels == graph.stream_channels else encode(_output(graph, state))
-        return Standing(state.values, json, output, bool(state.next), self._under_rules(questions))
+        return Standing(state.values, json, output, bool(state.next), self._for_review(graph, questions))
 
-    def _under_rules(self, questions: list[Question]) -> list[Question]:
+    def _for_review(self, graph: Graph, questions: list[Question]) -> list[Question]:
         for question in questions:
             question.run_id = self._run.run_id
+            question.known_inner_nodes = known_inner_nodes(graph, question.nodes)
             if rule := rule_for(
                 self._engine.graphs.project.config.reviews, self._run.graph_id, question.nodes
             ):

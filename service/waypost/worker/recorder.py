@@ -9,12 +9,12 @@ from waypost.checkpoints.rows import STATE
 from waypost.domain.deltas import difference
 from waypost.domain.encoding import encode, verbatim
 from waypost.domain.runs import Outcome, Result, RunSpec
+from waypost.domain.searchable import short_entries
 from waypost.events.live import LiveLog
 from waypost.runtime.streaming import Streamer
 from waypost.worker.attempt import Standing
 
 _EVENT_DELAY_SECONDS = 0.03  # how long events gather before they are stored, and so reach other replicas
-_MAX_SEARCHABLE_TEXT = 256
 
 
 class Recorder:
@@ -26,13 +26,14 @@ class Recorder:
         self._timer: asyncio.TimerHandle | None = None
         self._last_flush: asyncio.Event | None = None
         log.on_unstored = self._store_soon
+        journal.last_event = lambda: log.last_number
 
     async def finish(self, outcome: Outcome, standing: Standing | None, spec: RunSpec) -> tuple[Result, bool]:
         """Returns also whether the thread has another run waiting."""
         rows, output = self._journal.rows, None
         if standing:
             outcome.state = rows.add_document(standing.values_json)
-            outcome.searchable = _searchable(standing.values, standing.values_json)
+            outcome.searchable = searchable(standing.values, standing.values_json)
             output = standing.output_json
             outcome.output = (
                 outcome.state if output is standing.values_json else rows.add_document(output, is_state=False)
@@ -91,15 +92,8 @@ class Recorder:
         self._journal.rows.add("events", row["last_number"], row)
 
 
-def _searchable(values: Any, json: bytes) -> Any:
+def searchable(values: Any, json: bytes) -> Any:
     """What a thread search can match in SQL: all of a small state, and the short plain entries of a large one."""
     if len(json) < LARGE_BYTES and rb"\u0000" not in json:
         return verbatim(json)
-    entries = values.items() if isinstance(values, dict) else ()
-    return verbatim(encode({key: value for key, value in entries if _is_short(key) and _is_short(value)}))
-
-
-def _is_short(value: Any) -> bool:
-    if isinstance(value, str):
-        return len(value) <= _MAX_SEARCHABLE_TEXT and "\0" not in value
-    return value is None or isinstance(value, int | float)
+    return verbatim(encode(short_entries(values)))
