@@ -15,7 +15,7 @@ from waypost.domain.project import ReviewRule
 ReviewStatus = Literal["pending", "answered", "expired", "superseded"]
 PauseKind = Literal["interrupt", "breakpoint"]
 
-DEADLINE = Caller("waypost", "client")  # who closes a review that nobody answered in time
+DEADLINE = Caller("system:deadline", "client")  # who closes a review that nobody answered in time
 
 
 @dataclass(slots=True)

@@ -5,11 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from waypost.db.reviews import last_review
-from waypost.domain.access import Caller
+from waypost.db.threads import get_thread
+from waypost.domain.access import EVERYTHING, Caller
+from waypost.domain.answer_shapes import check_answer_fits
 from waypost.domain.encoding import verbatim
 from waypost.domain.errors import Conflict, Forbidden, Invalid
-from waypost.domain.reviews import Answer, Review
+from waypost.domain.reviews import DEADLINE, Answer, Review, rule_for
+from waypost.domain.runs import RunSpec
 from waypost.operations.service import Service
+from waypost.runtime.calls import thread_config
+from waypost.runtime.paused_nodes import why_stranded
 
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
 BY_ID = 'send {"command": {"resume": {"<interrupt id>": <answer>}}}'
@@ -62,30 +67,84 @@ def not_open(closed: Review | None, reviews: Sequence[Review], interrupt_id: str
             f"The thread never asked `{interrupt_id}`." if interrupt_id else "The thread has asked nothing."
         )
     else:
-        by = f" by {closed.closed_by}" if closed.closed_by and closed.status != "expired" else ""
-        verb = "expired" if closed.status == "expired" else f"was {closed.status}"
-        cause = f"Question `{closed.interrupt_id}` {verb}{by} at {closed.closed_at.isoformat(timespec='seconds')}."
-        facts |= {
-            "review_id": closed.review_id,
-            "status": closed.status,
-            "by": closed.closed_by,
-            "at": closed.closed_at,
-        }
+        conflict = already_closed(closed)
+        cause, facts = conflict.message, facts | conflict.facts
     return Conflict(f"{cause} {_what_is_open(reviews)}", **facts)
 
 
+def already_closed(review: Review) -> Conflict:
+    """Says who closed it, and when. An overdue review is as good as expired."""
+    status, by, at = review.status, review.closed_by, review.closed_at
+    if status == "pending":
+        status, by, at = "expired", DEADLINE.identity, review.expires_at
+    assert at is not None
+    what = "expired" if status == "expired" else f"was {status} by {by}" if by else f"was {status}"
+    return Conflict(
+        f"Question `{review.interrupt_id}` {what} at {at.isoformat(timespec='seconds')}.",
+        review_id=review.review_id,
+        status=status,
+        by=by,
+        at=at,
+    )
+
+
+def already_claimed(review: Review) -> Conflict:
+    assert review.claim_expires_at is not None
+    return Conflict(
+        f"The review is claimed by {review.claimed_by} until {review.claim_expires_at.isoformat(timespec='seconds')}.",
+        review_id=review.review_id,
+        status=review.status,
+        by=review.claimed_by,
+        at=review.claimed_at,
+    )
+
+
+def check_permitted(service: Service, caller: Caller, review: Review) -> str | None:
+    """Returns what an admin overrides by answering, if anything."""
+    # A replica of the last deploy may just have opened the review, under its own rules.
+    rule = rule_for(service.config.reviews, review.graph_id, review.nodes)
+    if rule and rule.permission and rule.permission != review.permission:
+        review = review.model_copy(update={"permission": rule.permission})
+    if (bar := review.bar_to(caller)) and not caller.is_admin:
+        raise Forbidden(bar)
+    return bar
+
+
 async def admit_answers(service: Service, caller: Caller, answers: Sequence[Answer]) -> None:
+    """The checks of every answer, whichever way it came. Notes on the answer what an admin overrides."""
     for answer in answers:
         review = answer.review
-        if review.permission and not caller.is_admin:
-            if review.permission not in caller.permissions:
-                raise Forbidden(f"Answering at `{review.node}` takes the permission `{review.permission}`.")
-            if review.thread_owner == caller.identity:
-                raise Forbidden("Nobody may answer this review on a thread of their own.")
-        if review.kind == "breakpoint" and not (answer.resume is None or answer.resume is True):
-            raise Invalid(
-                f"The thread waits at a breakpoint at `{review.node}`, which takes only null or true: go on."
-            )
+        if answer.status == "answered":
+            answer.override = check_permitted(service, caller, review)
+            if review.is_overdue:
+                raise already_closed(review)
+            if review.is_held_against(caller):
+                if not caller.is_admin:
+                    raise already_claimed(review)
+                answer.override = f"{answer.override or ''} {already_claimed(review).message}".strip()
+        if cause := await _why_stranded(service, review):
+            kept = f"{cause} The review is kept, and can be answered once that is deployed again."
+            raise Conflict(kept, review_id=review.review_id, status=review.status, by=None, at=None)
+        check_answer_fits(review, answer.resume)
+
+
+async def _why_stranded(service: Service, review: Review) -> str | None:
+    """LangGraph would take an answer for a node that is gone, drop it, and report success."""
+    if review.graph_id not in service.graphs:
+        return f"Graph `{review.graph_id}` is no longer served."
+    if graph := service.graphs.static(review.graph_id):
+        return why_stranded(graph, review.graph_id, review.nodes, review.known_inner_nodes)
+    thread = await get_thread(service.db, review.thread_id, EVERYTHING)
+    if thread is None or thread.resume_with is None:
+        return None  # deleted a moment ago, as the database will say
+    spec = RunSpec.parse(thread.resume_with)
+    config = thread_config(thread.thread_id, review.graph_id, spec)
+    user = config["configurable"]["langgraph_auth_user"]
+    try:
+        async with service.graphs.open(review.graph_id, config, "threads.read", user) as built:
+            return why_stranded(built, review.graph_id, review.nodes, review.known_inner_nodes)
+    except Exception:
+        return None  # if the factory fails in the run too, the review opens again with its error
 
 
 def _what_is_open(reviews: Sequence[Review]) -> str:

@@ -1,5 +1,6 @@
 """Keeps callers from getting round a review that needs a permission."""
 
+from waypost.db.audit import record_override
 from waypost.domain.access import Caller
 from waypost.domain.errors import Forbidden
 from waypost.operations.service import Service
@@ -12,7 +13,11 @@ def is_guarded(service: Service, graph_id: str | None) -> bool:
 async def forbid_on_guarded_graph(
     service: Service, caller: Caller, thread_id: str, graph_id: str | None, what: str
 ) -> None:
-    if is_guarded(service, graph_id) and not caller.is_admin:
+    """An admin is let through, on the record. The entry comes first, so that no override can go without one."""
+    if not is_guarded(service, graph_id):
+        return
+    if not caller.is_admin:
         raise Forbidden(
             f"Graph `{graph_id}` has reviews that need a permission, so only an admin may use {what}."
         )
+    await record_override(service.db, caller.identity, thread_id, graph_id, f"Used {what}.")

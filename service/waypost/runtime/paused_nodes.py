@@ -17,10 +17,10 @@ def known_inner_nodes(graph: Graph, nodes: Sequence[str]) -> list[str]:
     return [node for node in nodes[1:] if node in _names_in(graph)]
 
 
-def missing_node(graph: Graph, nodes: Sequence[str], known_inner: Sequence[str]) -> str | None:
-    if nodes[0] and nodes[0] not in graph.nodes:
-        return nodes[0]
-    return next((node for node in known_inner if node not in _names_in(graph)), None)
+def why_stranded(graph: Graph, graph_id: str, nodes: Sequence[str], known_inner: Sequence[str]) -> str | None:
+    missing = [node for node in nodes[:1] if node and node not in graph.nodes]
+    missing += [node for node in known_inner if node not in _names_in(graph)]
+    return f"Graph `{graph_id}` no longer has the node `{missing[0]}`." if missing else None
 
 
 def _names_in(graph: Graph) -> set[str]:
