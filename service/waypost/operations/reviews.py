@@ -27,7 +27,7 @@ async def review_to_answer(service: Service, caller: Caller, review_id: str) -> 
     """The review, whatever its status, if it is for the caller to answer."""
     review = _found(await reviews.get_review(service.db, review_id, EVERYTHING), review_id)
     # A project's handlers see what they would for `command.resume`.
-    value = {
+    value: dict[str, Any] = {
         "thread_id": review.thread_id,
         "assistant_id": None,
         "run_id": None,
