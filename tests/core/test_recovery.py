@@ -19,9 +19,11 @@ def committed(thread, next_node):
 @pytest.fixture(scope="module")
 def crash(module_serve, tmp_path_factory):
     server, folder = module_serve(), tmp_path_factory.mktemp("crash")
+    cases = {}
 
     def case(name, graph):
-        return SimpleNamespace(thread=Thread(server, graph), gate=Gate(folder, name))
+        cases[name] = SimpleNamespace(thread=Thread(server, graph), gate=Gate(folder, name))
+        return cases[name]
 
     mid_node = case("mid_node", "steps")
     mid_node.run = mid_node.thread.start(input={**mid_node.gate.input, "log": ["input"]})
@@ -126,7 +128,7 @@ def test_a_run_that_keeps_killing_its_process_fails_alone(serve, tmp_path):
             if len(poison_gate.calls) == 2:
                 neighbour_gate.open()  # it has been under way in both crashes
             server.start(wait=False)
-        return server.sql("SELECT FROM waypost.runs WHERE run_id = %s AND status = 'error'", [poison_run])
+        return server.sql("SELECT 1 FROM waypost.runs WHERE run_id = %s AND status = 'error'", [poison_run])
 
     eventually(restart_until_failed, timeout=110)
     assert poison.join(poison_run)["__error__"]["error"] == "RunCrashed"

@@ -163,14 +163,14 @@ def test_expired_events_become_a_gap_and_temporary_threads_go_with_them(frugal):
     eventually(lambda: names(thread.rejoin(run_id)) == ["gap", "end"])
     assert thread.rejoin(run_id)[0].data == {"reason": "expired"}
     assert thread.join(run_id)["n"] == 3
-    eventually(lambda: not frugal.sql("SELECT FROM checkpoints WHERE thread_id = %s", [temporary]))
+    eventually(lambda: not frugal.sql("SELECT 1 FROM checkpoints WHERE thread_id = %s", [temporary]))
 
 
 def test_events_past_the_storage_limit_are_streamed_and_replayed_as_a_gap(frugal, gate):
     thread = Thread(frugal, "progress")
     with thread.open_stream(input={**gate.input, "n": 50}, stream_mode="custom") as response:
         run_id = response.headers["content-location"].rpartition("/")[2]
-        counted = "SELECT FROM waypost.events WHERE run_id = %s AND last_number = 51"
+        counted = "SELECT 1 FROM waypost.events WHERE run_id = %s AND last_number = 51"
         eventually(lambda: frugal.sql(counted, [run_id]))
         gate.open()
         assert names(sse_events(response)).count("custom") == 51

@@ -28,7 +28,7 @@ def test_a_thread_from_creation_to_deletion_through_the_sdk(server):
 
     sdk.threads.delete(thread_id)
     assert server.http.get(f"/threads/{thread_id}").status_code == 404
-    assert server.sql("SELECT FROM checkpoints WHERE thread_id = %s", [thread_id]) == []
+    assert server.sql("SELECT 1 FROM checkpoints WHERE thread_id = %s", [thread_id]) == []
 
 
 def test_a_thread_id_is_taken_once(server):
@@ -139,7 +139,7 @@ def test_deleting_a_thread_ends_its_run(server, gate):
     with thread.open_rejoin(run) as stream:
         server.sdk.threads.delete(thread.id)
         assert b"event: end" in stream.read()
-    assert server.sql("SELECT FROM checkpoints WHERE thread_id = %s", [thread.id]) == []
+    assert server.sql("SELECT 1 FROM checkpoints WHERE thread_id = %s", [thread.id]) == []
 
 
 def test_a_failed_run_says_why_and_can_be_tried_again(server):
