@@ -1,16 +1,20 @@
 """What all routes share: the caller, a JSON body read with care, and a JSON reply."""
 
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.routing import APIRoute
+from sse_starlette import EventSourceResponse
+from starlette.requests import HTTPConnection
 
+from waypost.api.credentials import identify
 from waypost.api.schemas import Problem
-from waypost.domain.access import Caller
+from waypost.domain.access import LOCAL_ADMIN, Caller
 from waypost.domain.encoding import encode
-from waypost.domain.errors import Invalid, TooLarge
+from waypost.domain.errors import Invalid, TooLarge, Unauthenticated, Unavailable
 from waypost.domain.json_input import parse_json
 from waypost.operations.service import Service
 
@@ -29,11 +33,6 @@ class Call(Request):
     def service(self) -> Service:
         service: Service = self.scope["state"]["service"]
         return service
-
-    @property
-    def api_key(self) -> str | None:
-        scheme, _, token = self.headers.get("authorization", "").partition(" ")
-        return self.headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else None)
 
     def link(self, path: str) -> str:
         """A path of the API as the client must ask for it."""
@@ -62,6 +61,23 @@ class Call(Request):
         del self._headers
 
 
+async def authenticate(request: HTTPConnection) -> Caller:
+    """Raises a `WaypostError`, or the `HTTPException` of a project's own handler."""
+    access = request.scope["state"]["service"].access
+    return await identify(request, access) if await access.credentials_required() else LOCAL_ADMIN
+
+
+async def _while_admitted(call: Call, events: AsyncIterable[Any]) -> AsyncIterator[Any]:
+    """A stream that is joined can last for ever, but must not outlast its key."""
+    async for event in events:
+        try:
+            with suppress(Unavailable):
+                await authenticate(call)
+        except Unauthenticated:
+            return
+        yield event
+
+
 class PublicRoute(APIRoute):
     needs_caller = False
 
@@ -73,10 +89,17 @@ class PublicRoute(APIRoute):
             if "\0" in call.scope["path"] or b"%00" in call.scope["query_string"]:
                 raise Invalid("The URL holds a NUL character.")
             if self.needs_caller:
-                call.caller = await call.service.access.authenticate(call.api_key)
+                call.caller = await authenticate(call)
             if self.body_field:
                 await call.read_json()
-            return await handle(call)
+            response = await handle(call)
+            if (
+                call.method == "GET"
+                and isinstance(response, EventSourceResponse)
+                and not call.caller.original
+            ):
+                response.body_iterator = _while_admitted(call, response.body_iterator)
+            return response
 
         return prepare_and_handle
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from psycopg.types.json import Jsonb
 
-from waypost.domain.access import Scope
+from waypost.domain.access import Caller, Scope
 
 
 class Conditions:
@@ -39,15 +39,20 @@ class Conditions:
                     self.contains(column, {key: value}).add(f"{column} -> %s = %s", key, Jsonb(value))
         return self
 
+    def answerable_by(self, reviewer: Caller) -> Self:
+        """For a query on `waypost.reviews`: those that they may answer on someone else's thread."""
+        unguarded = "permission IS NULL OR " if reviewer.is_reviewer else ""
+        return self.add(f"{unguarded}permission = ANY(%s::text[])", list(reviewer.permissions))
+
     def thread_within(self, scope: Scope) -> Self:
         """For a query that calls `waypost.threads` by the name `thread`."""
         if scope.reviewer:
+            own = Conditions().matches_filter("thread.metadata", scope.own_metadata)
+            if not scope.own_metadata:
+                own.add("thread.owner = %s", scope.owner)
+            reviews = Conditions().add("thread_id = thread.thread_id").answerable_by(scope.reviewer)
             self.add(
-                """thread.owner = %s OR EXISTS (
-                    SELECT FROM waypost.reviews WHERE thread_id = thread.thread_id
-                    AND (permission IS NULL OR permission = ANY(%s::text[])))""",
-                scope.owner,
-                list(scope.reviewer.permissions),
+                f"{own} OR EXISTS (SELECT FROM waypost.reviews WHERE {reviews})", *own.params, *reviews.params
             )
         else:
             self.add_if_given("thread.owner = %s", scope.owner)

@@ -1,25 +1,25 @@
 """API keys, stored as digests."""
 
 import hashlib
-import secrets
 from collections.abc import Sequence
 
 from waypost.db.pool import Database, Row
 from waypost.domain.access import Caller, Role
+from waypost.domain.credentials import new_api_key
 
 
-def _digest(key: str) -> bytes:
+def digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
 async def create_key_if_name_free(
     db: Database, name: str, role: Role, permissions: Sequence[str] = ()
 ) -> str | None:
-    key = f"wp_{secrets.token_urlsafe(32)}"
+    key = new_api_key()
     created = await db.row(
         "INSERT INTO waypost.api_keys (digest, name, role, permissions) VALUES (%s, %s, %s, %s)"
         " ON CONFLICT DO NOTHING RETURNING name",
-        (_digest(key), name, role, list(permissions)),
+        (digest(key), name, role, list(permissions)),
     )
     return key if created else None
 
@@ -32,10 +32,14 @@ async def any_key_was_created(db: Database) -> bool:
 async def caller_for_key(db: Database, key: str) -> Caller | None:
     row = await db.row(
         "SELECT name, role, permissions FROM waypost.api_keys WHERE digest = %s AND revoked_at IS NULL",
-        (_digest(key),),
+        (digest(key),),
         prepare=True,
     )
-    return None if row is None else Caller(row["name"], row["role"], tuple(row["permissions"]))
+    return None if row is None else holder_of(row)
+
+
+def holder_of(key: Row) -> Caller:
+    return Caller(key["name"], key["role"], tuple(key["permissions"]))
 
 
 async def list_keys(db: Database) -> list[Row]:
