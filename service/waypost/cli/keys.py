@@ -72,6 +72,15 @@ def revoke(name: Name, database_url: DatabaseUrl = None, data_dir: DataDir = Non
     typer.echo(f"Revoked the key of `{name}`.")
 
 
+@app.command()
+def webhook_secret(database_url: DatabaseUrl = None, data_dir: DataDir = None) -> None:
+    """Print the secret that signs notifications: WAYPOST_WEBHOOK_SECRET, or else a generated one."""
+    from waypost.db.outbox import generated_secret
+    from waypost.domain.settings import load_settings
+
+    typer.echo(load_settings().webhook_secret or with_database(database_url, data_dir, generated_secret))
+
+
 def with_database(
     database_url: str | None, data_dir: Path | None, action: Callable[["Database"], Awaitable[T]]
 ) -> T:

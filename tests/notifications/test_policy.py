@@ -1,0 +1,119 @@
+"""The rules for webhooks, as pure functions: nothing here is looked up or called."""
+
+from ipaddress import ip_address
+
+import pytest
+
+from waypost.domain.errors import Invalid, StartupError
+from waypost.domain.project import WebhooksConfig, WebhookUrlPolicy
+from waypost.domain.webhooks import MAX_TRIES, UrlPolicy, operator_headers, pause_after, without_secrets
+
+LOOPBACK = [
+    "localhost", "LOCALHOST.", "app.localhost", "127.0.0.1", "127.1", "2130706433", "0x7f000001", "0x7f.0.0.1",
+    "[::1]", "[::ffff:127.0.0.1]", "[64:ff9b::7f00:1]", "example.com@127.0.0.1", "127.0.0.1#@example.com",
+]  # fmt: skip
+PRIVATE = [
+    "10.0.0.1", "172.16.0.1", "192.168.1.1", "100.64.0.1", "198.18.0.1", "[fd12::1]", "[fec0::1]",
+    "[::ffff:10.0.0.1]", "[::10.0.0.1]", "[2002:a00:1::]", "[64:ff9b:1::1]",
+]  # fmt: skip
+NEVER = [
+    "169.254.169.254", "[::ffff:169.254.169.254]", "2852039166", "[fd00:ec2::254]", "100.100.100.200",
+    "168.63.129.16", "[fe80::1]", "0.0.0.0", "0", "[::]", "224.0.0.1",
+]  # fmt: skip
+PUBLIC = [
+    "example.com",
+    "example.com:8443",
+    "bücher.example",
+    "93.184.215.14",
+    "[2606:4700::1]",
+    "[64:ff9b::808:808]",
+]
+
+
+def policy(allow_private=False, **rules):
+    return UrlPolicy(WebhookUrlPolicy(**rules), allow_private)
+
+
+def allows(policy, url):
+    try:
+        policy.check_url(url)
+    except Invalid as error:
+        assert error.message.startswith("webhook: ")
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("options", "allowed"),
+    [
+        ({}, PUBLIC),
+        ({"disable_loopback": False}, PUBLIC + LOOPBACK),
+        ({"allow_private": True}, PUBLIC + LOOPBACK + PRIVATE),
+    ],
+)
+def test_which_hosts_a_caller_may_name(options, allowed):
+    hosts = PUBLIC + LOOPBACK + PRIVATE + NEVER
+    assert [host for host in hosts if allows(policy(**options), f"http://{host}/hook")] == allowed
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "/hook", "example.com", "file:///etc/passwd", "ftp://example.com", "http://", "http:///x", "http://a b/",
+        "http://example.com:0", "http://example.com:99999", "http://example.com/\r\nx: y", "http://[::1",
+        "http://a..b/", "http://xn--/", "http://%31.example.com/", f"http://{'a' * 64}.com", "http://0177.0.0.1/",
+    ],
+)  # fmt: skip
+def test_what_is_no_usable_url_is_refused(url):
+    assert not allows(policy(), url)
+
+
+@pytest.mark.parametrize(
+    ("rules", "good", "bad"),
+    [
+        ({"require_https": True}, "https://example.com", "http://example.com"),
+        ({"allowed_ports": [443]}, "https://example.com", "http://example.com"),
+        ({"allowed_ports": [8443]}, "https://example.com:8443", "https://example.com"),
+        ({"max_url_length": 20}, "https://example.com/", "https://example.com/x"),
+        ({"allowed_domains": ["Example.com"]}, "https://EXAMPLE.com./", "https://a.example.com"),
+        ({"allowed_domains": ["example.com"]}, "https://example.com", "https://example.com@example.org"),
+        ({"allowed_domains": ["*.example.com"]}, "https://a.b.example.com", "https://example.com"),
+        ({"allowed_domains": ["*.example.com"]}, "https://a.example.com", "https://notexample.com"),
+        ({"allowed_domains": ["example.com", "10.0.0.1"]}, "https://example.com", "https://10.0.0.1"),
+    ],
+)
+def test_the_projects_url_rules(rules, good, bad):
+    assert (allows(policy(**rules), good), allows(policy(**rules), bad)) == (True, False)
+
+
+def test_secret_headers_are_only_for_hosts_that_the_operator_listed():
+    headers = {"X-Team": "desk", "X-Thing": "a ${{env.LG_WEBHOOK_A}}", "Authorization": "Bearer literal"}
+    assert without_secrets(headers) == {"X-Team": "desk"}
+
+    url, public = policy().check_url("https://example.com"), ip_address("93.184.215.14")
+    assert policy(allowed_domains=["example.com"]).is_operators(url, [public])
+    assert not policy().is_operators(url, [public])
+    assert not policy(allow_private=True).is_operators(url, [ip_address("127.0.0.1"), public])
+
+
+def test_header_templates_are_filled_from_variables_with_the_prefix():
+    config = WebhooksConfig(headers={"X": "${{ env.HOOK_A }}-${{env.HOOK_B}}"}, env_prefix="HOOK_")
+    assert operator_headers(config, {"HOOK_A": "1", "HOOK_B": r"\2"}) == {"X": r"1-\2"}
+
+
+@pytest.mark.parametrize(
+    "template", ["env.OTHER", "env.LG_WEBHOOK_UNSET", "LG_WEBHOOK_A", "env.LG_WEBHOOK_A"]
+)
+def test_a_template_that_cannot_be_filled_stops_the_start_without_showing_a_value(template):
+    environment = {"OTHER": "hidden", "LG_WEBHOOK_A": "hidden\r\nx: y"}
+    with pytest.raises(StartupError, match=r"webhooks\.headers") as raised:
+        operator_headers(WebhooksConfig(headers={"X": f"${{{{ {template} }}}}"}), environment)
+    assert "hidden" not in raised.value.message
+
+
+def test_pauses_grow_and_cover_about_a_day():
+    pauses = [pause_after(tries, 5) for tries in range(1, MAX_TRIES)]
+    assert pauses[:3] == [5, 15, 45]
+    assert 22 < sum(pauses) / 3600 < 24
+    assert pause_after(1, 5, asked_for=60) == 60
+    assert pause_after(1, 5, asked_for=1e99) == max(pauses)
