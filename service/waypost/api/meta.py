@@ -13,6 +13,8 @@ from waypost.domain.errors import Unavailable
 health = router("Service", PublicRoute)
 routes = router("Service")
 
+_FEATURES = ("assistants", "crons", "strict_resume", "stream_lifecycle", "stream_namespaces")
+
 
 class Ok(BaseModel):
     ok: bool = True
@@ -50,6 +52,6 @@ def _info() -> Info:
     return Info(
         version=version("waypost"),
         langgraph_py_version=version("langgraph"),
-        flags={"assistants": True, "crons": True, "strict_resume": True},
+        flags=dict.fromkeys(_FEATURES, True),
         host={"kind": "self-hosted", "name": "waypost"},
     )

@@ -1,34 +1,53 @@
 """Routes for runs that exist."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from fastapi import Header, Query, Response
+from pydantic import BaseModel, Field
 
 from waypost.api import schemas
 from waypost.api.following import RESULT_DOCS, SSE_DOCS, OnDisconnect, ResultResponse, event_stream, run_links
+from waypost.api.paging import selected
+from waypost.api.query_lists import choices
 from waypost.api.routing import Call, RunIdInPath, ThreadIdInPath, reply, router
-from waypost.domain.errors import Forbidden, NotFound
-from waypost.domain.runs import CancelAction, Run, RunStatus
+from waypost.domain.errors import Forbidden, Invalid, NotFound
+from waypost.domain.runs import CancelAction, Run, RunStatus, StreamMode
 from waypost.domain.views import run_view
+from waypost.events.filters import filtered
 from waypost.operations import runs
 from waypost.operations.enqueue import Started
-from waypost.operations.streams import parse_modes, rejoin_run
+from waypost.operations.streams import rejoin_run
 
 routes = router("Runs")
 
+NAMESPACE_DOCS = (
+    "Only the events of these subgraphs, without their subagents'. An empty one is the root graph."
+)
+LastEventId = Annotated[str | None, Header(description="`-1` replays from the start.")]
+_RUN_FIELDS = list(schemas.SelectedRun.model_fields)
 
-@routes.get("/threads/{thread_id}/runs", response_model=list[schemas.Run])
+
+class Rejoin(BaseModel):
+    stream_mode: list[str] = Field(default=[], description="Only events of these modes.")
+    namespace: list[str] = Field(default=[], description=NAMESPACE_DOCS)
+    checkpoint_id: str | None = Field(default=None, description="Replays from this checkpoint of the run.")
+    cancel_on_disconnect: bool = False
+
+
+@routes.get("/threads/{thread_id}/runs", response_model=list[schemas.SelectedRun])
 async def list_runs(
     call: Call,
     thread_id: ThreadIdInPath,
     limit: Annotated[int, Query(ge=1)] = 10,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     status: RunStatus | None = None,
+    select: Annotated[list[str] | None, Query(description="Only these fields.")] = None,
 ) -> Response:
     """Newest first."""
+    fields = choices("select", select, _RUN_FIELDS)
     found = await runs.list_runs(call.service, call.caller, thread_id, status, call.page_size(limit), offset)
-    return reply([run_view(run) for run in found])
+    return reply([selected(run_view(run), fields) for run in found])
 
 
 @routes.get("/threads/{thread_id}/runs/{run_id}", response_model=schemas.Run)
@@ -56,15 +75,20 @@ async def join_run_stream(
     call: Call,
     thread_id: ThreadIdInPath,
     run_id: RunIdInPath,
-    stream_mode: Annotated[list[str] | None, Query(description="Only events of these modes.")] = None,
-    cancel_on_disconnect: bool = False,
-    last_event_id: Annotated[str | None, Header(description="`-1` replays from the start.")] = None,
+    query: Annotated[Rejoin, Query()],
+    last_event_id: LastEventId = None,
 ) -> Response:
     """The events after `Last-Event-ID`, or with no such header those still to come."""
-    run = await runs.get_run(call.service, call.caller, thread_id, str(run_id), hidden_too=True)
-    frames = await rejoin_run(call.service, run, last_event_id, parse_modes(stream_mode or []))
-    return event_stream(
-        call, frames, run_links(call, run, "stream"), _canceller(call, run, cancel_on_disconnect)
+    return await _rejoin(call, thread_id, str(run_id), query, last_event_id)
+
+
+@routes.get("/runs/{run_id}/stream", responses=SSE_DOCS, response_class=Response)
+async def join_run_stream_by_id(
+    call: Call, run_id: RunIdInPath, query: Annotated[Rejoin, Query()], last_event_id: LastEventId = None
+) -> Response:
+    """The same, for a caller who does not know the run's thread."""
+    return await _rejoin(
+        call, await runs.thread_of(call.service, str(run_id)), str(run_id), query, last_event_id
     )
 
 
@@ -80,18 +104,40 @@ async def cancel_run(
     run_id: RunIdInPath,
     wait: bool = False,
     action: CancelAction = "interrupt",
+    reason: Annotated[
+        Literal["taken"] | None, Query(description="Another run has taken up its input.")
+    ] = None,
 ) -> Response:
     """`interrupt` keeps the steps that have finished. `rollback` deletes the run and all that it saved."""
-    run = await runs.cancel_run(call.service, call.caller, thread_id, str(run_id), action)
+    if reason and action != "interrupt":
+        raise Invalid("reason: it goes only with the action `interrupt`.")
+    why = runs.TAKEN if reason else runs.ON_REQUEST
+    run = await runs.cancel_run(call.service, call.caller, thread_id, str(run_id), action, why)
     if not wait:
         return Response(status_code=202)
     await call.service.hub.result(run)
     return reply({})
 
 
+async def _rejoin(
+    call: Call, thread_id: str, run_id: str, query: Rejoin, last_event_id: str | None
+) -> Response:
+    modes = choices("stream_mode", query.stream_mode, get_args(StreamMode))
+    run = await runs.get_run(call.service, call.caller, thread_id, run_id, hidden_too=True)
+    frames = await rejoin_run(call.service, run, last_event_id, query.checkpoint_id)
+    return event_stream(
+        call,
+        filtered(frames, modes, query.namespace),
+        run_links(call, run, "stream"),
+        _canceller(call, run, query.cancel_on_disconnect),
+    )
+
+
 def _canceller(call: Call, run: Run, wanted: bool) -> OnDisconnect:
     async def cancel() -> None:
         with suppress(NotFound, Forbidden):
-            await runs.cancel_run(call.service, call.caller, run.thread_id, run.run_id, "interrupt")
+            await runs.cancel_run(
+                call.service, call.caller, run.thread_id, run.run_id, "interrupt", runs.DISCONNECTED
+            )
 
     return cancel if wanted else None

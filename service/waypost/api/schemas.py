@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from waypost.domain.runs import MultitaskStrategy, RunStatus
-from waypost.domain.threads import ThreadStatus
+from waypost.domain.threads import ThreadStatus, TtlStrategy
 
 
 class Problem(BaseModel):
@@ -26,6 +26,12 @@ class Interrupt(BaseModel):
     response_schema: dict[str, Any] | None = None
 
 
+class Ttl(BaseModel):
+    strategy: TtlStrategy
+    ttl_minutes: float
+    expires_at: datetime | None
+
+
 class Thread(BaseModel):
     thread_id: str = Field(examples=["order-1234"])
     created_at: datetime
@@ -37,6 +43,10 @@ class Thread(BaseModel):
     values: Any
     interrupts: dict[str, list[Interrupt]] = Field(description="The open questions, by the id of their task.")
     error: Failure | None
+
+
+class ThreadWithTtl(Thread):
+    ttl: Ttl | None = Field(default=None, description="With `include=ttl`.")
 
 
 class Checkpoint(BaseModel):
@@ -85,7 +95,20 @@ class Run(BaseModel):
     multitask_strategy: MultitaskStrategy
     arguments: dict[str, Any] = Field(alias="kwargs")
     error: Failure | None
+    cancel_reason: str | None
     created_at: datetime
     updated_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+
+
+def _selectable(name: str, model: type[BaseModel], **further: Any) -> Any:
+    """`model` as `select` leaves it: any field may be absent."""
+    kinds = {field.alias or key: field.annotation for key, field in model.model_fields.items()} | further
+    fields: dict[str, Any] = {key: (kind, Field(default_factory=lambda: None)) for key, kind in kinds.items()}
+    return create_model(name, **fields)
+
+
+FoundThread = _selectable("FoundThread", Thread, context=dict[str, Any], extracted=dict[str, Any])
+SelectedState = _selectable("SelectedState", ThreadState)
+SelectedRun = _selectable("SelectedRun", Run)

@@ -3,15 +3,16 @@
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
-from fastapi import Response
+from fastapi import Query, Response
 from pydantic import Field
 
 from waypost.api import schemas
+from waypost.api.query_lists import choices
 from waypost.api.routing import Call, ThreadIdInPath, reply, router
-from waypost.domain.errors import Invalid, WaypostError
+from waypost.domain.errors import Invalid
 from waypost.domain.run_request import TEN_YEARS_IN_SECONDS, Body, CommandBody, ThreadId
 from waypost.domain.threads import Thread, TtlStrategy
-from waypost.domain.views import thread_view
+from waypost.domain.views import thread_view, ttl_view
 from waypost.operations import state, threads
 
 routes = router("Threads")
@@ -68,18 +69,20 @@ async def create_thread(call: Call, body: ThreadCreate) -> Response:
         service, caller, thread_id, body.metadata, body.lifetime(), exist_ok=body.if_exists == "do_nothing"
     )
     if supersteps and is_new:
-        try:
-            await state.edit_state(service, caller, thread_id, supersteps)
-        except WaypostError:
-            await threads.delete_thread(service, caller, thread_id)
-            raise
+        await state.fill_new_thread(service, caller, thread_id, supersteps)
         thread = await threads.get_thread(service, caller, thread_id)
     return reply(await view_of(call, thread))
 
 
-@routes.get("/threads/{thread_id}", response_model=schemas.Thread)
-async def get_thread(call: Call, thread_id: ThreadIdInPath) -> Response:
-    return reply(await view_of(call, await threads.get_thread(call.service, call.caller, thread_id)))
+@routes.get("/threads/{thread_id}", response_model=schemas.ThreadWithTtl)
+async def get_thread(
+    call: Call,
+    thread_id: ThreadIdInPath,
+    include: Annotated[list[str] | None, Query(description="`ttl` adds the thread's lifetime.")] = None,
+) -> Response:
+    with_ttl = choices("include", include, ["ttl"])
+    thread = await threads.get_thread(call.service, call.caller, thread_id)
+    return reply(await view_of(call, thread) | ({"ttl": ttl_view(thread)} if with_ttl else {}))
 
 
 @routes.patch(

@@ -1,14 +1,14 @@
-"""Reading and labelling threads."""
+"""Reading, labelling and copying threads."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from psycopg.types.json import Jsonb
 
 from waypost.db.conditions import Conditions
 from waypost.db.pool import Database
 from waypost.domain.access import Scope
-from waypost.domain.threads import Thread, TtlStrategy
+from waypost.domain.threads import NewThread, Thread, TtlStrategy
 
 COLUMNS = ", ".join(f"thread.{name}" for name in Thread.model_fields)
 
@@ -54,3 +54,14 @@ async def update_thread(
         ],
     )
     return None if row is None else Thread.model_validate(row)
+
+
+async def copy_thread(
+    db: Database, source: Thread, new: NewThread, resume_with: str | None
+) -> Literal["gone", "busy"] | None:
+    """Returns the reason if nothing was copied."""
+    refusal: Literal["gone", "busy"] | None = await db.value(
+        "SELECT waypost.copy_thread(%s, %s, %s, %s)",
+        (source.thread_id, Jsonb(new), source.resume_with, resume_with),
+    )
+    return refusal

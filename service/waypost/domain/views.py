@@ -27,6 +27,16 @@ def thread_view(thread: Thread, values: bytes | None) -> dict[str, Any]:
     }
 
 
+def ttl_view(thread: Thread) -> dict[str, Any] | None:
+    if thread.ttl_minutes is None:
+        return None
+    return {
+        "strategy": thread.ttl_strategy,
+        "ttl_minutes": thread.ttl_minutes,
+        "expires_at": thread.expires_at,
+    }
+
+
 def run_view(run: Run) -> dict[str, Any]:
     spec = RunSpec.parse(run.spec)
     command = {"resume": spec.answers, "update": spec.update, "goto": spec.goto}
@@ -56,6 +66,7 @@ def run_view(run: Run) -> dict[str, Any]:
             "webhook": run.webhook,
         },
         "error": run.error,
+        "cancel_reason": run.cancel_reason,
         "created_at": run.created_at,
         "updated_at": run.updated_at,
         "started_at": run.started_at,

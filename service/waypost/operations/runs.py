@@ -1,14 +1,17 @@
 """Reading, cancelling and deleting runs."""
 
-import asyncio
-
 from waypost.db import lifecycle, runs
-from waypost.domain.access import Caller
+from waypost.domain.access import EVERYTHING, Caller
 from waypost.domain.errors import Conflict, NotFound
 from waypost.domain.runs import CancelAction, Run, RunStatus
 from waypost.operations.guards import forbid_on_guarded_graph
 from waypost.operations.service import Service
 from waypost.operations.threads import get_thread
+
+# A run's `cancel_reason`. Clients read the word before the colon.
+ON_REQUEST = "cancelled: on request"
+DISCONNECTED = "disconnected: its client went away"
+TAKEN = "taken: another run has taken up its input"
 
 
 async def get_run(
@@ -24,8 +27,19 @@ async def get_run(
     scope = await service.access.scope(caller, "threads", action, {"thread_id": thread_id, "run_id": run_id})
     run = await runs.get_run(service.db, run_id, scope, thread_id)
     if run is None or (run.hidden and not hidden_too):
-        raise NotFound(f"Run `{run_id}` not found.")
+        raise _run_not_found(run_id)
     return run
+
+
+async def thread_of(service: Service, run_id: str) -> str:
+    """Unchecked: authorization needs the thread's id, so it comes next."""
+    if run := await runs.get_run(service.db, run_id, EVERYTHING):
+        return run.thread_id
+    raise _run_not_found(run_id)
+
+
+def _run_not_found(run_id: str) -> NotFound:
+    return NotFound(f"Run `{run_id}` not found.")
 
 
 async def list_runs(
@@ -38,44 +52,34 @@ async def list_runs(
 
 
 async def cancel_run(
-    service: Service, caller: Caller, thread_id: str, run_id: str, action: CancelAction
+    service: Service,
+    caller: Caller,
+    thread_id: str,
+    run_id: str,
+    action: CancelAction,
+    reason: str = ON_REQUEST,
 ) -> Run:
     run = await get_run(service, caller, thread_id, run_id, "update")
-    if run.answers:
-        what = "a rollback of an answer" if action == "rollback" else "a cancel of an answer"
-        await forbid_on_guarded_graph(service, caller, thread_id, run.graph_id, what)
-    if not await cancel_unchecked(service, run, action):
+    await check_may_cancel(service, caller, run, action)
+    if not await cancel_unchecked(service, run, action, reason):
         raise NotFound(f"Run `{run_id}` has ended, so there is nothing to cancel.")
     return run
 
 
-async def cancel_unchecked(service: Service, run: Run, action: CancelAction = "interrupt") -> bool:
-    cancelled = await lifecycle.cancel_active_runs(service.writer, run.thread_id, [run.run_id], action)
+async def check_may_cancel(service: Service, caller: Caller, run: Run, action: CancelAction) -> None:
+    if run.answers:
+        what = "a rollback of an answer" if action == "rollback" else "a cancel of an answer"
+        await forbid_on_guarded_graph(service, caller, run.thread_id, run.graph_id, what)
+
+
+async def cancel_unchecked(
+    service: Service, run: Run, action: CancelAction = "interrupt", reason: str = ON_REQUEST
+) -> bool:
+    cancelled = await lifecycle.cancel_active_runs(
+        service.writer, run.thread_id, [run.run_id], action, reason
+    )
     service.worker.cancel(cancelled)
     return bool(cancelled)
-
-
-async def cancel_runs(
-    service: Service, caller: Caller, run_ids: dict[str, list[str]], action: CancelAction
-) -> int:
-    """Cancels those of the runs, given by thread, that have not ended. Returns how many that were."""
-
-    async def cancelled(thread_id: str, run_id: str) -> bool:
-        try:
-            await cancel_run(service, caller, thread_id, run_id, action)
-        except NotFound:
-            return False
-        return True
-
-    count = 0
-    for thread_id, ids in run_ids.items():
-        count += sum(await asyncio.gather(*(cancelled(thread_id, run_id) for run_id in ids)))
-    return count
-
-
-async def active_run_ids(service: Service, caller: Caller, statuses: list[RunStatus]) -> dict[str, list[str]]:
-    scope = await service.access.scope(caller, "threads", "update", {"thread_id": None})
-    return await runs.active_run_ids(service.db, scope, statuses)
 
 
 async def delete_run(service: Service, caller: Caller, thread_id: str, run_id: str) -> None:

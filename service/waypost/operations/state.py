@@ -8,11 +8,12 @@ from uuid import uuid4
 import orjson
 from langchain_core.runnables import RunnableConfig
 
-from waypost.db.lifecycle import NewRun
+from waypost.checkpoints.pauses import nodes_of
+from waypost.db.lifecycle import NewRun, delete_threads
 from waypost.db.runs import get_surroundings
 from waypost.domain.access import EVERYTHING, Caller
 from waypost.domain.assistants import default_assistant_id
-from waypost.domain.errors import BadRequest, NotFound
+from waypost.domain.errors import BadRequest, NotFound, WaypostError
 from waypost.domain.runs import RunSpec
 from waypost.domain.threads import Thread
 from waypost.operations.enqueue import enqueue
@@ -34,6 +35,7 @@ async def get_state(
     thread, snapshot = await get_thread(service, caller, thread_id), EMPTY
     if _has_run(thread):
         async with _graph_of(service, caller, thread) as (graph, config):
+            _check_subgraph(graph, at)
             snapshot = await read_snapshot(graph, at_checkpoint(config, at), subgraphs=subgraphs)
     if snapshot.created_at is None and at and "checkpoint_id" in at:
         raise NotFound(_NO_CHECKPOINT)
@@ -62,6 +64,7 @@ async def get_history(
         return []
     before: RunnableConfig | None = {"configurable": {"checkpoint_id": before_id}} if before_id else None
     async with _graph_of(service, caller, thread) as (graph, config):
+        _check_subgraph(graph, at)
         snapshots = graph.aget_state_history(
             at_checkpoint(config, at), filter=metadata, before=before, limit=limit
         )
@@ -102,6 +105,27 @@ async def edit_state(
         raise BadRequest(f"The graph refused the update (`values`, `as_node`). {cause}")
     checkpoint: Json = orjson.loads(result.output)
     return checkpoint
+
+
+async def fill_new_thread(
+    service: Service, caller: Caller, thread_id: str, supersteps: list[list[dict[str, Any]]]
+) -> None:
+    """If they are refused, no thread is left behind."""
+    try:
+        await edit_state(service, caller, thread_id, supersteps)
+    except WaypostError:
+        await delete_threads(service.db, [thread_id])
+        raise
+
+
+def _check_subgraph(graph: Graph, at: Coordinates) -> None:
+    path = "|".join(nodes_of((at or {}).get("checkpoint_ns", "")))
+    if (
+        at
+        and at.get("checkpoint_ns")
+        and not (path and any(graph.get_subgraphs(namespace=path, recurse=True)))
+    ):
+        raise NotFound(f"checkpoint.checkpoint_ns: the graph shows no subgraph at `{path}`.")
 
 
 def _has_run(thread: Thread) -> bool:

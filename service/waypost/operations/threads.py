@@ -1,11 +1,15 @@
-"""Creating, reading, labelling and deleting a thread."""
+"""Creating, reading, labelling, copying and deleting a thread."""
 
 from typing import Any
+from uuid import uuid4
 
 from waypost.db import lifecycle, threads
-from waypost.domain.access import Caller
-from waypost.domain.errors import Conflict, NotFound
+from waypost.domain.access import EVERYTHING, Caller
+from waypost.domain.encoding import encode
+from waypost.domain.errors import Conflict, Forbidden, NotFound
+from waypost.domain.runs import RunSpec
 from waypost.domain.threads import NewThread, Thread, TtlStrategy
+from waypost.operations.guards import forbid_on_guarded_graph
 from waypost.operations.service import Service
 
 Ttl = tuple[float, TtlStrategy]
@@ -69,6 +73,33 @@ async def update_thread(
     if thread := await threads.update_thread(service.db, thread_id, scope, value["metadata"], ttl):
         return thread
     raise thread_not_found(thread_id)
+
+
+async def copy_thread(service: Service, caller: Caller, thread_id: str) -> Thread:
+    """The copy is the caller's. If it is paused, its answers will go on as the caller too."""
+    source, copy_id = await get_thread(service, caller, thread_id), str(uuid4())
+    if caller.role == "reviewer" and source.owner != caller.identity:
+        raise Forbidden("On someone else's thread, a reviewer may only answer its reviews.")
+    await forbid_on_guarded_graph(service, caller, thread_id, source.graph_id, "a copy of a thread")
+    value: dict[str, Any] = {"thread_id": copy_id, "metadata": dict(source.metadata), "if_exists": "raise"}
+    await service.access.scope(caller, "threads", "create", value)
+    ttl = (source.ttl_minutes, source.ttl_strategy) if source.ttl_minutes and source.ttl_strategy else None
+    new = new_thread(service, caller, copy_id, value["metadata"], ttl)
+    new.graph_id = source.graph_id
+    resume_with = source.resume_with and _settings_for(caller, source.resume_with)
+    if await threads.copy_thread(service.db, source, new, resume_with) == "busy":
+        raise Conflict("The thread is going on from a pause. Wait for that run, then copy it.")
+    if copy := await threads.get_thread(service.db, copy_id, EVERYTHING):
+        return copy
+    raise thread_not_found(thread_id)
+
+
+def _settings_for(caller: Caller, settings: str) -> str:
+    spec = RunSpec.parse(settings)
+    if not caller.is_admin and spec.user["identity"] != caller.identity:
+        spec.context.pop("user_id", None)
+    spec.user = caller.as_user()
+    return encode(spec).decode()
 
 
 async def delete_thread(service: Service, caller: Caller, thread_id: str) -> None:

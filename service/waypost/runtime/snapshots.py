@@ -52,6 +52,18 @@ def state_view(snapshot: StateSnapshot, open_ids: Collection[str] | None = None)
     }
 
 
+def selected_state(view: Json, select: Collection[str] | None) -> Json:
+    """`select` names fields of the view, or as `values.<key>` single entries of its values."""
+    if not select:
+        return view
+    kept = {name: value for name, value in view.items() if name in select}
+    keys = {name.removeprefix("values.") for name in select if name.startswith("values.")}
+    if keys and "values" not in kept:
+        entries = view["values"].items() if isinstance(view["values"], dict) else ()
+        kept["values"] = {key: value for key, value in entries if key in keys}
+    return kept
+
+
 def checkpoint_view(config: RunnableConfig) -> Json:
     where = config["configurable"]
     view = {"thread_id": where["thread_id"], "checkpoint_ns": where.get("checkpoint_ns", "")}

@@ -1,16 +1,20 @@
 """Runs a graph and turns what it streams into the protocol's events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from langchain_core.messages import BaseMessage, BaseMessageChunk, message_chunk_to_message
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_HIDDEN
+from langgraph.errors import GraphDrained, ParentCommand
 from langgraph.runtime import RunControl
+from langgraph.types import Command
 
 from waypost.checkpoints.internals import INTERRUPT
 from waypost.domain.encoding import encode
 from waypost.domain.runs import Breakpoints, RunSpec
+from waypost.runtime.activity import Json, Namespace, Subgraphs, ToolCalls
 from waypost.runtime.calls import context_for
 from waypost.runtime.graphs import Graph
 
@@ -31,6 +35,9 @@ class Streamer:
         self._modes = set(spec.stream_mode)
         self._emit = emit
         self._messages: dict[str | None, BaseMessage] = {}
+        self._tools = ToolCalls() if "tools" in self._modes else None
+        self._subgraphs = Subgraphs() if "lifecycle" in self._modes else None
+        self._unseen_messages: dict[str | None, Json] = {}  # their metadata, by id
 
     async def stream(
         self,
@@ -51,27 +58,72 @@ class Streamer:
             "interrupt_after": stop_after or spec.interrupt_after,
             # LangGraph then waits for the saver after each step, and the journal decides for how long.
             "durability": "exit" if spec.durability == "exit" else "sync",
-            "subgraphs": spec.stream_subgraphs,
+            "subgraphs": spec.stream_subgraphs or self._subgraphs is not None,
             "control": control,
         }
+        if self._tools:
+            config = merge_configs(config, {"callbacks": [self._tools]})
+        try:
+            await self._consume(graph, payload, config, options)
+        except ParentCommand as raised:
+            # For a `RemoteGraph`, whose own graph is the parent.
+            command = raised.args[0]
+            self._send("command", {"graph": Command.PARENT, "update": command.update, "goto": command.goto})
+        except GraphDrained:
+            raise  # the next attempt goes on with its subgraphs
+        except BaseException as error:
+            self._end_subgraphs(error if isinstance(error, Exception) else None)
+            raise
+        self._end_subgraphs(None)
+
+    async def _consume(self, graph: Graph, payload: Any, config: RunnableConfig, options: Json) -> None:
+        translate = self._translate_with_lifecycle if self._subgraphs else self._translate
         if "events" not in self._modes:
             async for chunk in graph.astream(payload, config, **options):
-                self._translate(*chunk[::-1])
+                translate(*chunk[::-1])
             return
         async for event in graph.astream_events(payload, config, version="v2", **options):
             is_root = not event["parent_ids"]
             if is_root and event["event"] == "on_chain_stream":
-                self._translate(*event["data"]["chunk"][::-1])
+                translate(*event["data"]["chunk"][::-1])
             if TAG_HIDDEN not in event.get("tags", ()):
                 self._send("events", event, hold=is_root and self._paused)
 
-    def _translate(self, data: Any, mode: str, ns: tuple[str, ...] = ()) -> None:
+    def _translate_with_lifecycle(self, data: Any, mode: str, ns: Namespace) -> None:
+        """LangGraph is streaming subgraphs for this mode's sake, whether the caller wants them or not."""
+        assert self._subgraphs is not None
+        if mode == "tasks":
+            self._send_lifecycle(self._subgraphs.on_task(ns, data))
+        if ns and not self._spec.stream_subgraphs:
+            if mode == "messages":
+                self._unseen_messages[data[0].id] = data[1]
+            return
+        if mode == "updates" and self._unseen_messages:
+            # LangGraph takes these for streamed, and would not send them when the subgraph returns them.
+            for message in _messages_in(data):
+                if metadata := self._unseen_messages.pop(message.id, None):
+                    self._translate((message, metadata), "messages")
+        self._translate(data, mode, ns)
+
+    def _end_subgraphs(self, error: Exception | None) -> None:
+        if self._subgraphs:
+            self._send_lifecycle(self._subgraphs.end_all(error))
+
+    def _send_lifecycle(self, events: Iterable[Json]) -> None:
+        for event in events:
+            name = "|".join(("lifecycle", *event["namespace"]))
+            self._send(name, event, hold=event["event"] == "interrupted")
+
+    def _translate(self, data: Any, mode: str, ns: Namespace = ()) -> None:
         suffix = "|" + "|".join(ns) if ns else ""
         if mode == "messages":
             if "messages-tuple" in self._modes:
                 self._emit("messages" + suffix, encode(data))
             else:
                 self._accumulate(*data)
+            return
+        if mode == "tools" and self._tools:
+            self._send("tools" + suffix, self._tools.event(data))
             return
 
         shows_pause = _shows_pause(mode, data)
@@ -106,6 +158,14 @@ class Streamer:
         else:
             self._send("messages/complete", [message])
         self._messages[message.id] = message
+
+
+def _messages_in(update: Any) -> Iterator[BaseMessage]:
+    if isinstance(update, BaseMessage):
+        yield update
+    elif isinstance(update, dict | list | tuple):
+        for item in update.values() if isinstance(update, dict) else update:
+            yield from _messages_in(item)
 
 
 def _shows_pause(mode: str, data: Any) -> bool:
