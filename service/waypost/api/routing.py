@@ -8,6 +8,7 @@ from uuid import UUID
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.routing import APIRoute
 from sse_starlette import EventSourceResponse
+from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from waypost.api.credentials import identify
@@ -68,12 +69,13 @@ async def authenticate(request: HTTPConnection) -> Caller:
 
 
 async def _while_admitted(call: Call, events: AsyncIterable[Any]) -> AsyncIterator[Any]:
-    """A stream that is joined can last for ever, but must not outlast its key."""
+    """A stream that is joined can last for ever, but must not outlast its key or session."""
     async for event in events:
         try:
             with suppress(Unavailable):
-                await authenticate(call)
-        except Unauthenticated:
+                if await authenticate(call) != call.caller:
+                    return
+        except (Unauthenticated, HTTPException):
             return
         yield event
 
@@ -89,7 +91,8 @@ class PublicRoute(APIRoute):
             if "\0" in call.scope["path"] or b"%00" in call.scope["query_string"]:
                 raise Invalid("The URL holds a NUL character.")
             if self.needs_caller:
-                call.caller = await authenticate(call)
+                # It is there already under `http.middleware_order: auth_first`.
+                call.caller = call.scope.get("waypost.caller") or await authenticate(call)
             if self.body_field:
                 await call.read_json()
             response = await handle(call)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from psycopg.types.json import Jsonb
 
-from waypost.domain.access import Caller, Scope
+from waypost.domain.access import Caller, Scope, ThreadOwnerOr
 
 
 class Conditions:
@@ -31,6 +31,8 @@ class Conditions:
         """A filter as an `Auth` handler returns it: by key, a literal, `$eq` or `$contains`."""
         for key, wanted in (metadata_filter or {}).items():
             match wanted:
+                case ThreadOwnerOr(identity):
+                    self.add(f"{column} ->> %s IN (thread.owner, %s)", key, identity)
                 case {"$contains": list(items)}:
                     self.contains(column, {key: items})
                 case {"$contains": item}:

@@ -55,11 +55,18 @@ class Scope:
 EVERYTHING = Scope()
 
 
+@dataclass(frozen=True, slots=True)
+class ThreadOwnerOr:
+    """In a filter on threads: the entry names whoever created the thread, or else `identity`."""
+
+    identity: str
+
+
 def reviewing_scope(caller: Caller, metadata_filter: Mapping[str, Any], asked_for: Collection[str]) -> Scope:
     """A handler's filter on threads, widened if the user reviews or has a permission that a rule asks for.
 
-    Nobody answers on a thread of their own, so the conditions that say "theirs" must give way.
-    The others, such as that of a tenant, still hold.
+    Nobody answers on a thread of their own, so a condition that says "theirs" must give way, and others hold.
+    It gives way only where it names the thread's owner too: a user may be called the same as their tenant.
     """
     reviews = caller.is_reviewer or any(permission in asked_for for permission in caller.permissions)
     own = {
@@ -69,8 +76,8 @@ def reviewing_scope(caller: Caller, metadata_filter: Mapping[str, Any], asked_fo
     }
     if not reviews or not own:
         return Scope(metadata=metadata_filter)
-    others = {key: wanted for key, wanted in metadata_filter.items() if key not in own}
-    return Scope(owner=caller.identity, reviewer=caller, metadata=others, own_metadata=own)
+    widened = {**metadata_filter, **dict.fromkeys(own, ThreadOwnerOr(caller.identity))}
+    return Scope(owner=caller.identity, reviewer=caller, metadata=widened, own_metadata=own)
 
 
 def check_key_name(name: str) -> None:
