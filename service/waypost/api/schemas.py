@@ -93,7 +93,7 @@ class Run(BaseModel):
     status: RunStatus
     metadata: dict[str, Any]
     multitask_strategy: MultitaskStrategy
-    arguments: dict[str, Any] = Field(alias="kwargs")
+    arguments: dict[str, Any] = Field(serialization_alias="kwargs")
     error: Failure | None
     cancel_reason: str | None
     created_at: datetime
@@ -104,7 +104,9 @@ class Run(BaseModel):
 
 def _selectable(name: str, model: type[BaseModel], **further: Any) -> Any:
     """`model` as `select` leaves it: any field may be absent."""
-    kinds = {field.alias or key: field.annotation for key, field in model.model_fields.items()} | further
+    kinds = {
+        field.serialization_alias or key: field.annotation for key, field in model.model_fields.items()
+    } | further
     fields: dict[str, Any] = {key: (kind, Field(default_factory=lambda: None)) for key, kind in kinds.items()}
     return create_model(name, **fields)
 

@@ -17,10 +17,10 @@ def parse_path(text: str) -> Path:
 def value_at(value: Any, path: Path) -> Any:
     """None where the path leads nowhere."""
     for step in path:
-        if not isinstance(value, list if isinstance(step, int) else dict):
-            return None
-        try:
+        if isinstance(step, str) and isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(step, int) and isinstance(value, list) and -len(value) <= step < len(value):
             value = value[step]
-        except LookupError:
+        else:
             return None
     return value

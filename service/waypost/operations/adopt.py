@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.serde.types import ERROR
 from langgraph.constants import START
 from langgraph.types import StateSnapshot
 from pydantic import TypeAdapter, ValidationError
 
-from waypost.checkpoints.internals import ERROR, INTERRUPT, NULL_TASK_ID, PULL, RESUME
+from waypost.checkpoints.internals import INTERRUPT, NULL_TASK_ID, PULL, RESUME
 from waypost.checkpoints.pauses import Pauses
 from waypost.checkpoints.rows import Rows
 from waypost.db import transfer

@@ -1,7 +1,7 @@
 """Starting and cancelling many runs."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from waypost.db.thread_runs import active_runs
@@ -22,7 +22,7 @@ _CANCEL_BATCH = 500
 async def start_runs(
     service: Service,
     caller: Caller,
-    requests: list[tuple[str | None, RunRequest]],
+    requests: Sequence[tuple[str | None, RunRequest]],
     idempotency_key: str | None,
 ) -> list[Run]:
     """A run may still be refused as it enters the queue. The error then lists those that have `started`."""

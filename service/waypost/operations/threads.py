@@ -77,8 +77,11 @@ async def update_thread(
 
 async def copy_thread(service: Service, caller: Caller, thread_id: str) -> Thread:
     """The copy is the caller's. If it is paused, its answers will go on as the caller too."""
-    source, copy_id = await get_thread(service, caller, thread_id), str(uuid4())
-    if caller.role == "reviewer" and source.owner != caller.identity:
+    scope = await service.access.scope(caller, "threads", "read", {"thread_id": thread_id})
+    source, copy_id = await threads.get_thread(service.db, thread_id, scope), str(uuid4())
+    if source is None:
+        raise thread_not_found(thread_id)
+    if scope.reviewer and source.owner != caller.identity:
         raise Forbidden("On someone else's thread, a reviewer may only answer its reviews.")
     await forbid_on_guarded_graph(service, caller, thread_id, source.graph_id, "a copy of a thread")
     value: dict[str, Any] = {"thread_id": copy_id, "metadata": dict(source.metadata), "if_exists": "raise"}

@@ -91,6 +91,6 @@ def _tool_call_id(task_input: Any) -> str | None:
     match task_input:
         case {"tool_call": {"id": str(call_id)}} | [{"type": "tool_call", "id": str(call_id)}]:
             return call_id
-        case {"messages": [*_, last]} if len(calls := getattr(last, "tool_calls", ())) == 1:
+        case {"messages": [*_, last]} if len(calls := list(getattr(last, "tool_calls", ()))) == 1:
             return str(calls[0]["id"])
     return None

@@ -1,6 +1,6 @@
 """Runs a graph and turns what it streams into the protocol's events."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any
 
 from langchain_core.messages import BaseMessage, BaseMessageChunk, message_chunk_to_message
@@ -79,7 +79,8 @@ class Streamer:
     async def _consume(self, graph: Graph, payload: Any, config: RunnableConfig, options: Json) -> None:
         translate = self._translate_with_lifecycle if self._subgraphs else self._translate
         if "events" not in self._modes:
-            async for chunk in graph.astream(payload, config, **options):
+            chunks: AsyncIterator[Any] = graph.astream(payload, config, **options)
+            async for chunk in chunks:
                 translate(*chunk[::-1])
             return
         async for event in graph.astream_events(payload, config, version="v2", **options):
