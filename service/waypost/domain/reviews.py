@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from waypost.domain.access import Caller
 from waypost.domain.encoding import encode, verbatim
+from waypost.domain.errors import Conflict
 from waypost.domain.failures import Failure
 from waypost.domain.project import ReviewRule
 
@@ -130,6 +131,22 @@ def rule_for(rules: Iterable[ReviewRule], graph_id: str, nodes: Sequence[str]) -
     """The rule for the innermost node that has one, or else the graph's."""
     by_node = {rule.node: rule for rule in rules if rule.graph == graph_id}
     return next((by_node[node] for node in (*reversed(nodes), None) if node in by_node), None)
+
+
+def check_passes_no_guard(
+    rules: Iterable[ReviewRule], graph_id: str, unanswered: Iterable[Question | Review]
+) -> None:
+    """Any run that continues a thread passes its breakpoints, also one that answers a question beside them."""
+    for pause in unanswered:
+        if (
+            pause.kind == "breakpoint"
+            and (rule := rule_for(rules, graph_id, pause.nodes))
+            and rule.permission
+        ):
+            raise Conflict(
+                f"The thread also waits at a breakpoint at `{pause.node}`, which this answer would pass. "
+                "That one has to be answered first."
+            )
 
 
 def review_view(review: Review, caller: Caller | None = None) -> dict[str, Any]:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from waypost.db.reviews import last_review
+from waypost.db.runs import get_surroundings
 from waypost.db.threads import get_thread
 from waypost.domain.access import EVERYTHING, Caller
 from waypost.domain.answer_shapes import check_answer_fits
 from waypost.domain.encoding import verbatim
 from waypost.domain.errors import Conflict, Forbidden, Invalid
-from waypost.domain.reviews import DEADLINE, Answer, Review, rule_for
+from waypost.domain.reviews import DEADLINE, Answer, Review, check_passes_no_guard, rule_for
 from waypost.domain.runs import RunSpec
+from waypost.operations.guards import is_guarded
 from waypost.operations.service import Service
 from waypost.runtime.calls import thread_config
 from waypost.runtime.paused_nodes import why_stranded
@@ -126,6 +128,13 @@ async def admit_answers(service: Service, caller: Caller, answers: Sequence[Answ
             kept = f"{cause} The review is kept, and can be answered once that is deployed again."
             raise Conflict(kept, review_id=review.review_id, status=review.status, by=None, at=None)
         check_answer_fits(review, answer.resume)
+
+    thread_id, graph_id = answers[0].review.thread_id, answers[0].review.graph_id
+    if is_guarded(service, graph_id):
+        given = {answer.review.interrupt_id for answer in answers}
+        reviews = (await get_surroundings(service.db, thread_id, EVERYTHING, None)).reviews
+        unanswered = (each for each in reviews if each.interrupt_id not in given and not each.answer_run_id)
+        check_passes_no_guard(service.config.reviews, graph_id, unanswered)
 
 
 async def _why_stranded(service: Service, review: Review) -> str | None:
