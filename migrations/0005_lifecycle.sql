@@ -120,12 +120,19 @@ DECLARE
     thread waypost.threads;
     cancelled jsonb := '[]';
     stale CONSTANT jsonb := '{"refused": "stale"}';
+    presumed_at timestamptz := change ->> 'presumed_at';
 BEGIN
+    IF presumed_at IS NOT NULL AND NOT EXISTS (
+        SELECT FROM waypost.assistants WHERE assistant_id = run.assistant_id AND updated_at = presumed_at)
+    THEN
+        RETURN stale;
+    END IF;
     IF change -> 'new_thread' <> 'null' AND NOT waypost.create_thread_if_missing(change -> 'new_thread') THEN
         RETURN stale;
     END IF;
     thread := waypost.lock_thread(run.thread_id);
     IF thread.thread_id IS NULL OR thread.discarded_at IS NOT NULL
+        OR (presumed_at IS NOT NULL AND thread.owner <> run.created_by)
         OR (thread.graph_id IS DISTINCT FROM change ->> 'seen_graph_id' AND thread.graph_id <> run.graph_id)
         OR (run.request_digest IS NOT NULL AND EXISTS (SELECT FROM waypost.runs WHERE run_id = run.run_id))
     THEN

@@ -62,6 +62,7 @@ async def start_duties(service: Service) -> list[Loop]:
     async def expire_events() -> bool:
         return await delete_expired_events(service.db, kept_for, _SWEEP_BATCH) == _SWEEP_BATCH
 
+    await notifications.prepare(service)
     loops = [*await service.worker.start(), every(min(60, kept_for / 2), expire_events)]
     for module in (review_deadlines, notifications, cron_ticks, retention, store_operations, observability):
         loops += module.duties(service)

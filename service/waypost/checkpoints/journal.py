@@ -1,19 +1,23 @@
 """Everything that one attempt of a run writes: in order, through the shared writer, behind the fence."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Sequence, Set
 from contextvars import ContextVar
 from typing import Any, cast
 
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from waypost.checkpoints.internals import INTERRUPT, NULL_TASK_ID, RESUME
+from waypost.checkpoints.internals import INTERRUPT, NULL_TASK_ID, RESUME, TASKS
 from waypost.checkpoints.pauses import Pauses
 from waypost.checkpoints.rows import Rows, Write
 from waypost.db.lifecycle import save_if_attempt_current
 from waypost.db.writer import Writer
 from waypost.domain.runs import Assignment, Outcome, RunSpec
+
+_LINGER_SECONDS = 0.002
+_LANGGRAPHS_METADATA = ("source", "step", "parents")
 
 current_journal: ContextVar["Journal | None"] = ContextVar("current_journal", default=None)
 
@@ -42,6 +46,10 @@ class Journal:
         self.pauses = Pauses()
         self.head_id: str | None = None  # the latest root checkpoint that this attempt saved
         self.last_event: Callable[[], int] = lambda: 0  # the number of the attempt's latest event
+        self.triggers: Set[str] | None = None  # the root graph's channels that start a node
+        self.reached_end = False  # its latest checkpoint starts none
+        self.on_task_end: Callable[[str, float, Sequence[tuple[str, Any]]], None] | None = None
+        self._private_keys = spec.private
         self._writer = writer
         self._on_broken = on_broken
         self._thread_was_empty = not assignment.has_checkpoints
@@ -53,6 +61,10 @@ class Journal:
         self._last_checkpoint: dict[str, asyncio.Event] = {}
         self._sending: asyncio.Event | None = None
         self._next: asyncio.Event | None = None
+        self._is_due = False  # the next batch leaves as soon as it can
+        self._timer: asyncio.TimerHandle | None = None
+        self._began = time.monotonic()
+        self._step_began: dict[str, float] = {}
         self._ending: dict[str, Any] = {}
         self._reply: dict[str, Any] = {}
         self._broken: BaseException | None = None
@@ -77,6 +89,9 @@ class Journal:
         """Returns when the next step may start: once this checkpoint, or the one before it, is committed."""
         self._raise_if_closed()
         metadata["run_id"] = self.run.run_id
+        for key in self._private_keys:  # LangGraph copies the config's plain values here
+            if key not in _LANGGRAPHS_METADATA:
+                metadata.pop(key, None)
         if not ns:  # lets a client that knows only a checkpoint rejoin the stream from there
             checkpoint = cast(Checkpoint, {**checkpoint, "last_event": [self.run.attempt, self.last_event()]})
         try:
@@ -88,9 +103,20 @@ class Journal:
         self.pauses.note_checkpoint(ns, checkpoint)
         if not ns:
             self.head_id = checkpoint["id"]
+            self.reached_end = self._starts_no_node(checkpoint)
             self._release(self._held_command)
-        previous, self._last_checkpoint[ns] = self._last_checkpoint.get(ns), self.flush()
-        await self._committed(self._last_checkpoint[ns] if self._waits_for_each_step else previous)
+        await self._hold_back(ns, is_input=metadata.get("source") == "input")
+        self._step_began[ns] = time.monotonic()
+
+    async def _hold_back(self, ns: str, *, is_input: bool) -> None:
+        """Keeps the run at most one step ahead of what is committed."""
+        previous, batch = self._last_checkpoint.get(ns), self._flush_soon()
+        if not is_input:  # which can be made again from the run's row
+            self._last_checkpoint[ns] = batch
+        if not ns and self.reached_end:
+            return  # no step follows, and the run's end commits everything
+        if awaited := batch if self._waits_for_each_step else previous:
+            await self._committed(self.flush() if awaited is self._next else awaited)
 
     def put_writes(
         self, serde: SerializerProtocol, task: dict[str, str], writes: Sequence[tuple[str, Any]]
@@ -113,21 +139,35 @@ class Journal:
             self._held_command += encoded
         else:
             self.rows.add_writes(encoded)
-            self.flush()
+            self._flush_soon()
+        if self.on_task_end and task["path"]:
+            seconds = time.monotonic() - self._step_began.get(task["ns"], self._began)
+            self.on_task_end(self.pauses.node_of(task), seconds, writes)
 
     def flush(self) -> asyncio.Event:
         """Sends the rows so far. The event is set when they are committed, or never will be."""
-        if self._next is None:
-            self._next = asyncio.Event()
-            if self._broken:
-                self._next.set()
-            elif self._sending is None:
+        batch = self._next = self._next or asyncio.Event()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._broken:
+            batch.set()
+        elif not self._is_due:
+            self._is_due = True
+            if self._sending is None:
                 self._submit()
+        return batch
+
+    def _flush_soon(self) -> asyncio.Event:
+        """A step that takes no time at all then shares a commit with the one before it."""
+        self._next = self._next or asyncio.Event()
+        if not self._timer and not self._is_due:
+            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.flush)
         return self._next
 
     async def drain(self) -> None:
         """Waits until a read from the database would see all but the held writes."""
-        await self._committed(self.flush() if self.rows else self._next or self._sending)
+        await self._committed(self.flush() if self.rows or self._next else self._sending)
 
     def stop_accepting(self) -> None:
         """A cancelled node may live on in its thread, but can write no more."""
@@ -148,6 +188,12 @@ class Journal:
         self._ending = ending
         await self._committed(self.flush())
         return self._reply
+
+    def _starts_no_node(self, checkpoint: Checkpoint) -> bool:
+        updated = checkpoint.get("updated_channels")
+        if self.triggers is None or not updated or checkpoint["channel_values"].get(TASKS):
+            return False
+        return self.triggers.isdisjoint(updated)
 
     def _release(self, held: list[Write]) -> None:
         if held:
@@ -170,7 +216,7 @@ class Journal:
         saved.add_done_callback(self._on_saved)
 
     def _take(self) -> dict[str, Any]:
-        self._sending, self._next = self._next, None
+        self._sending, self._next, self._is_due = self._next, None, False
         return self.rows.take() | self._ending
 
     def _on_saved(self, saved: asyncio.Future[dict[str, Any]]) -> None:
@@ -184,5 +230,5 @@ class Journal:
             self._on_broken(self._broken)
         else:
             self._reply = saved.result()
-            if self._next:
+            if self._is_due:
                 self._submit()

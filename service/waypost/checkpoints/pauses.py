@@ -34,7 +34,7 @@ class Pauses:
             for interrupt in value if isinstance(value, Sequence) else [value]:
                 known = self._askers.get(interrupt.id)
                 if known is None or len(task["ns"]) > len(known[0]["ns"]):
-                    self._askers[interrupt.id] = (task, self._node(task))
+                    self._askers[interrupt.id] = (task, self.node_of(task))
                 if not task["ns"] and not _is_function_call(task):
                     self._at_root[interrupt.id] = (task, interrupt)
 
@@ -60,7 +60,7 @@ class Pauses:
             )
         return questions
 
-    def _node(self, task: dict[str, str]) -> str:
+    def node_of(self, task: dict[str, str]) -> str:
         """A task's path is `~pull, node`, or `~push, index of its Send`, or a function call inside either."""
         path = task["path"]
         while path.startswith("~"):

@@ -1,5 +1,6 @@
 """The checkpointer that graphs see: the stock saver's tables and reads, with Waypost's writes."""
 
+import random
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -23,6 +24,8 @@ from waypost.checkpoints.rows import Rows, fits_inline
 from waypost.checkpoints.serde import Reference, Serializer
 from waypost.db import checkpoints as sql
 from waypost.db.pool import Database, patiently
+
+_random = random.Random()  # its own, as a graph may seed the shared one
 
 
 class Saver(AsyncPostgresSaver):
@@ -120,6 +123,11 @@ class Saver(AsyncPostgresSaver):
             return await read_whole()
         await journal.drain()
         return await patiently(read_whole)
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        """Sorts with the stock saver's versions. Each checkpoint holds dozens, so the random part is shorter."""
+        number = int(str(current).partition(".")[0]) if current else 0
+        return f"{number + 1:032}.{_random.getrandbits(48):x}"
 
     async def adelete_thread(self, thread_id: str) -> None:
         await sql.delete_checkpoints(self._db, [thread_id])

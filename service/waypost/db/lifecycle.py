@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from waypost.db.pool import Database
 from waypost.db.writer import Writer
+from waypost.domain.assistants import Assistant
 from waypost.domain.encoding import encode
 from waypost.domain.reviews import Answer
 from waypost.domain.runs import Assignment, CancelAction, MultitaskStrategy, RunSpec
@@ -26,6 +27,8 @@ class NewRun:
     answers: Sequence[Answer] = ()
     multitask_strategy: MultitaskStrategy = "enqueue"
     spares_answers: bool = False  # its strategy may not cancel a run that carries an answer
+    # If set, nothing was read: the thread must be the caller's own, and the assistant still this one.
+    presumed_assistant: Assistant | None = None
     after_seconds: float = 0
     webhook: str | None = None
     request_digest: str | None = None
@@ -70,6 +73,7 @@ async def enqueue_run(
         "new_thread": thread if isinstance(thread, NewThread) else None,
         "seen_graph_id": thread.graph_id,
         "seen_questions": thread.questions if continues and isinstance(thread, Thread) else [],
+        "presumed_at": new.presumed_assistant and new.presumed_assistant.updated_at,
         "continues": continues,
         "answers": [each.as_change() for each in new.answers],
         "spares_answers": new.spares_answers and new.multitask_strategy in ("interrupt", "rollback"),
@@ -96,7 +100,7 @@ async def cancel_active_runs(
     thread_id: str,
     run_ids: Sequence[str] | None,
     action: CancelAction,
-    reason: str = "cancelled: on request",
+    reason: str,
 ) -> list[str]:
     ids = None if run_ids is None else "{" + ",".join(run_ids) + "}"
     change = {"do": "cancel", "thread_id": thread_id, "run_ids": ids, "action": action, "reason": reason}

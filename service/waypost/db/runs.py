@@ -18,6 +18,7 @@ class Surroundings:
     thread_id_taken: bool  # also by a thread that the caller cannot see
     assistant: Assistant | None
     reviews: list[Review]  # the latest one of each of the thread's questions
+    presumed: bool = False  # and not read
 
 
 async def get_surroundings(
@@ -69,19 +70,6 @@ async def list_runs(
         [*where.params, limit, offset],
     )
     return [Run.model_validate(row) for row in rows]
-
-
-async def active_run_ids(db: Database, scope: Scope, statuses: list[RunStatus]) -> dict[str, list[str]]:
-    """By thread."""
-    where = visible(scope).add("run.status IN ('pending', 'running') AND run.status = ANY(%s)", statuses)
-    rows = await db.rows(
-        f"""
-        SELECT thread_id, array_agg(run_id::text) AS run_ids
-        FROM waypost.runs run JOIN waypost.threads thread USING (thread_id) WHERE {where} GROUP BY thread_id
-        """,
-        where.params,
-    )
-    return {row["thread_id"]: row["run_ids"] for row in rows}
 
 
 async def delete_run_if_ended(db: Database, run_id: str) -> bool:

@@ -1,6 +1,7 @@
 """The body that starts a run, as the protocol's clients send it."""
 
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
@@ -67,6 +68,11 @@ class ConfigBody(Body):
     run_name: str | None = None
 
 
+class LangSmithTracer(Body):
+    project_name: str | None = None
+    example_id: UUID | None = None
+
+
 class RunRequest(Body):
     model_config = ConfigDict(
         json_schema_extra={
@@ -106,3 +112,4 @@ class RunRequest(Body):
     on_completion: Literal["delete", "keep"] | None = None
     after_seconds: float = Field(default=0, ge=0, le=TEN_YEARS_IN_SECONDS)
     webhook: str | None = None
+    langsmith_tracer: LangSmithTracer | None = None

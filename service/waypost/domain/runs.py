@@ -40,13 +40,18 @@ class RunSpec:
     user: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     context: dict[str, Any] = field(default_factory=dict)
+    private: list[str] = field(default_factory=list)  # keys of `context` that the caller may not see
     interrupt_before: Breakpoints = None
     interrupt_after: Breakpoints = None
     durability: Durability = "async"
     stream_mode: list[StreamMode] = field(default_factory=lambda: ["values"])
     stream_subgraphs: bool = False
 
+    # Of the request that made this very run.
     answered_by: str | None = None
+    log_context: dict[str, Any] = field(default_factory=dict)
+    trace_context: dict[str, str] = field(default_factory=dict)
+    langsmith_tracer: dict[str, str] | None = None
 
     @classmethod
     def parse(cls, json: str) -> Self:
@@ -58,6 +63,7 @@ class RunSpec:
             user=self.user,
             config=self.config,
             context=self.context,
+            private=self.private,
             interrupt_before=self.interrupt_before,
             interrupt_after=self.interrupt_after,
             durability=self.durability,

@@ -17,6 +17,8 @@ def assistant_spec(caller: Caller, assistant: Assistant) -> RunSpec:
     spec = RunSpec(assistant_id=assistant.assistant_id, user=caller.as_user())
     if assistant.config or assistant.context:
         add_settings(spec, ConfigBody.model_validate(assistant.config), assistant.context, trusted=True)
+        if not assistant.shows_settings_to(caller):
+            spec.private = list(spec.context)
     return spec
 
 
@@ -26,6 +28,7 @@ def add_settings(spec: RunSpec, config: ConfigBody, context: dict[str, Any], *, 
     if not trusted:
         given.pop("user_id", None)
     spec.context = {**spec.context, **given}
+    spec.private = [name for name in spec.private if name not in given]
     merged = {name: value for name in _PASSED_ON if (value := getattr(config, name)) is not None}
     if config.tags:
         merged["tags"] = list(dict.fromkeys([*spec.config.get("tags", ()), *config.tags]))
@@ -41,6 +44,8 @@ def add_request(spec: RunSpec, request: RunRequest, *, trusted: bool) -> None:
     modes = request.stream_mode
     spec.stream_mode = [modes] if isinstance(modes, str) else modes or ["values"]
     spec.stream_subgraphs = request.stream_subgraphs
+    if tracer := request.langsmith_tracer:
+        spec.langsmith_tracer = tracer.model_dump(mode="json", exclude_none=True)
     if command := request.command:
         spec.update = command.update or None
         spec.goto = [to if isinstance(to, str) else to.model_dump() for to in command.goto] or None

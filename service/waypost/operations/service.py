@@ -1,8 +1,9 @@
 """What every operation works with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from waypost.checkpoints.store import Store
+from waypost.domain.assistants import Assistant
 from waypost.domain.project import ProjectConfig
 from waypost.events.review_feed import ReviewFeed
 from waypost.events.thread_watch import ThreadWatch
@@ -19,3 +20,4 @@ class Service(Engine):
     access: Access
     thread_watch: ThreadWatch
     review_feed: ReviewFeed
+    default_assistants: dict[str | None, Assistant] = field(default_factory=dict)  # as last read, by id

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID, uuid4, uuid5
@@ -12,7 +13,7 @@ from waypost.db.reviews import last_review
 from waypost.db.runs import Surroundings, get_run, get_surroundings
 from waypost.domain.access import EVERYTHING, Caller, Scope
 from waypost.domain.assistants import Assistant, default_assistant_id
-from waypost.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from waypost.domain.errors import Conflict, Forbidden, Invalid, NotFound, WaypostError
 from waypost.domain.reviews import Answer
 from waypost.domain.run_request import RunRequest
 from waypost.domain.runs import Run, RunSpec
@@ -57,7 +58,9 @@ async def start_run(
     idempotency_key: str | None = None,
 ) -> Started:
     """With no `thread_id`, the run gets a thread of its own."""
-    return await enqueue(service, await plan_run(service, caller, thread_id, request, idempotency_key))
+    return await enqueue(
+        service, await plan_run(service, caller, thread_id, request, idempotency_key, presume=True)
+    )
 
 
 async def plan_run(
@@ -66,8 +69,13 @@ async def plan_run(
     thread_id: str | None,
     request: RunRequest,
     idempotency_key: str | None = None,
+    *,
+    presume: bool = False,
 ) -> Callable[[], Awaitable[NewRun | Run]]:
-    """What `enqueue` takes. Calling it checks the request against the thread, and changes nothing."""
+    """What `enqueue` takes. Calling it checks the request against the thread, and changes nothing.
+
+    With `presume`, the first call may skip reading the thread, and leave it to `enqueue` to find it missing.
+    """
     check_command(request)
     if thread_id and request.on_completion == "delete" and request.if_not_exists != "create":
         raise Invalid("on_completion: `delete` is for a run that creates its thread.")
@@ -90,6 +98,7 @@ async def plan_run(
     }
     scope = await service.access.scope(caller, "threads", "create_run", value)
     decision = _Decision(service, caller, scope, thread_id, request, run_id, assistant_id, value, idempotency)
+    decision.may_presume = presume
     return decision.decide
 
 
@@ -105,15 +114,43 @@ class _Decision:
     authorized: dict[str, Any]
     idempotency: Idempotency | None
     answers: list[Answer] | None = None
+    may_presume: bool = False
 
     async def decide(self) -> NewRun | Run:
-        request = self.request
         thread_id = self.thread_id or str(uuid5(_IDEMPOTENT_RUNS, self.run_id))
+        if usual := self._usual_surroundings(thread_id):
+            with suppress(WaypostError):  # a refusal must rest on the facts
+                return await self._new_run(thread_id, usual)
         around = await self._surroundings(thread_id)
         # After the reviews were read: one that an earlier try has answered then has its run in sight.
         if self.idempotency and (earlier := await self.idempotency.earlier_run(self.service)):
             return earlier
+        return await self._new_run(thread_id, around)
+
+    def _usual_surroundings(self, thread_id: str) -> Surroundings | None:
+        """Most runs bring input to the caller's own thread. The database can check that as it enqueues."""
+        request, assistant = self.request, self.service.default_assistants.get(self.assistant_id)
+        is_first_look, self.may_presume = self.may_presume, False
+        if (
+            not (is_first_look and assistant and request.input and request.multitask_strategy == "enqueue")
+            or (self.thread_id and request.if_not_exists == "create")
+            or (
+                self.idempotency or self.scope.metadata or request.interrupt_before or request.interrupt_after
+            )
+            or (
+                requested_checkpoint(request)
+                or any(key.startswith("__") for key in request.config.configurable)
+            )
+        ):
+            return None
+        thread = NewThread(thread_id, self.caller.identity, None, {}).as_created() if self.thread_id else None
+        return Surroundings(thread, thread is not None, assistant, [], presumed=True)
+
+    async def _new_run(self, thread_id: str, around: Surroundings) -> NewRun:
+        request = self.request
         assistant = await usable_assistant(self.service, self.caller, around.assistant, request.assistant_id)
+        if assistant.is_default:
+            self.service.default_assistants[assistant.assistant_id] = assistant
         thread = around.thread or self._new_thread(thread_id, assistant)
 
         spec = await self._spec(thread, around, assistant)
@@ -132,6 +169,7 @@ class _Decision:
             answers=self.answers or (),
             multitask_strategy=request.multitask_strategy,
             spares_answers=is_guarded(self.service, thread.graph_id) and not self.caller.is_admin,
+            presumed_assistant=assistant if around.presumed else None,
             after_seconds=request.after_seconds,
             webhook=request.webhook,
             request_digest=self.idempotency.request_digest if self.idempotency else None,

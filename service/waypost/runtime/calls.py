@@ -32,7 +32,9 @@ def without_reserved(entries: dict[str, Any]) -> dict[str, Any]:
 class User(dict[str, Any]):
     """The caller, which graphs read by key or by attribute."""
 
-    is_authenticated = True
+    @property
+    def is_authenticated(self) -> Any:
+        return self.get("is_authenticated", True)
 
     @property
     def display_name(self) -> Any:
