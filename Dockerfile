@@ -10,7 +10,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/root/.cache/pip \
     python -m venv /opt/waypost \
-    && /opt/waypost/bin/pip install --constraint constraints.txt .
+    && /opt/waypost/bin/pip install --constraint constraints.txt ".[otel]"
 
 FROM python:${PYTHON_VERSION}-slim
 RUN useradd --uid 10001 --user-group --create-home waypost \

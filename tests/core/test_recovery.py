@@ -65,9 +65,6 @@ def crash(module_serve, tmp_path_factory):
         [held.run],
     )
 
-    cases = dict(
-        mid_node=mid_node, paused=paused, answered=answered, between=between, streaming=streaming, held=held
-    )
     for each in cases.values():
         each.gate.open()
     server.start()
