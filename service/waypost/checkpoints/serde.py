@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import structlog
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from waypost.checkpoints.rows import LARGE_TYPE_PREFIX
 from waypost.domain.project import SerdeConfig
+
+logger = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -25,4 +28,13 @@ class Serializer(JsonPlusSerializer):
 
 
 def serializer_for(config: SerdeConfig) -> Serializer:
-    return Serializer()
+    """Unless `config` says otherwise, a checkpoint can name only safe types and each graph's own classes."""
+    msgpack = config.allowed_msgpack_modules
+    if config.pickle_fallback or msgpack is True or config.allowed_json_modules is True:
+        logger.warning("`checkpointer.serde` lets whoever can write to the database run code in this server.")
+    options: dict[str, Any] = {} if msgpack is None else {"allowed_msgpack_modules": msgpack or None}
+    return Serializer(
+        pickle_fallback=config.pickle_fallback,
+        allowed_json_modules=config.allowed_json_modules or None,
+        **options,
+    )

@@ -117,7 +117,11 @@ class Store(AsyncPostgresStore):
         return queries, embedding_request
 
     def _prepare_batch_search_queries(self, search_ops: Sequence[tuple[int, SearchOp]]) -> Any:
-        queries, embedding_requests = super()._prepare_batch_search_queries(search_ops)
+        # The stock query gathers candidates by `limit` alone, so a later page by meaning would come out empty.
+        from_the_top = [(index, op._replace(limit=op.limit + op.offset)) for index, op in search_ops]
+        queries, embedding_requests = super()._prepare_batch_search_queries(from_the_top)
+        for (_, params), (_, op) in zip(queries, search_ops, strict=True):
+            params[-2:] = op.limit, op.offset
         if self._portable_vectors:
             queries = [(with_plain_distances(query), params) for query, params in queries]
         return queries, embedding_requests

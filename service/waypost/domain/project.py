@@ -1,9 +1,11 @@
 """The contents of langgraph.json."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AliasChoices,
     BaseModel,
     ConfigDict,
     Field,
@@ -97,8 +99,14 @@ class CorsConfig(Section):
 
 
 class HeaderPatterns(Section):
-    includes: list[str] = []
-    excludes: list[str] = []
+    includes: list[str] = Field(default=[], validation_alias=AliasChoices("includes", "include"))
+    excludes: list[str] = Field(default=[], validation_alias=AliasChoices("excludes", "exclude"))
+
+    def allows(self, name: str) -> bool:
+        def matches(patterns: list[str]) -> bool:
+            return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
+
+        return matches(self.includes) and not matches(self.excludes)
 
 
 class HttpConfig(Section):
