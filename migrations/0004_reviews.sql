@@ -37,7 +37,7 @@ CREATE INDEX reviews_by_status ON waypost.reviews (status, seq);
 CREATE INDEX reviews_by_graph ON waypost.reviews (graph_id, status, seq);
 CREATE INDEX reviews_by_node ON waypost.reviews (node, status, seq);
 CREATE INDEX reviews_by_owner ON waypost.reviews (thread_owner, seq);
-CREATE INDEX reviews_by_permission ON waypost.reviews (permission, seq) WHERE status = 'pending';
+CREATE INDEX reviews_by_permission ON waypost.reviews (permission, status, seq);
 CREATE INDEX reviews_claimed ON waypost.reviews (claim_expires_at) WHERE claimed_by IS NOT NULL;
 CREATE INDEX reviews_due ON waypost.reviews (expires_at) WHERE status = 'pending' AND expires_at IS NOT NULL;
 
