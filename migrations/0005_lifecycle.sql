@@ -139,6 +139,13 @@ BEGIN
         RETURN stale;
     END IF;
 
+    -- LangGraph would take the new run for the deleted one, and go on from where that stopped.
+    IF run.request_digest IS NOT NULL AND EXISTS (
+        SELECT FROM checkpoints WHERE thread_id = run.thread_id AND metadata ->> 'run_id' = run.run_id::text)
+    THEN
+        RETURN '{"refused": "key_used"}';
+    END IF;
+
     IF thread.status = 'busy' THEN
         IF run.multitask_strategy = 'reject' OR (change -> 'continues')::boolean THEN
             RETURN '{"refused": "busy"}';
@@ -224,7 +231,14 @@ BEGIN
         thread.searchable := outcome -> 'searchable';
         thread.state_updated_at := now();
     END IF;
-    thread.resume_with := coalesce(outcome ->> 'resume_with', thread.resume_with);
+    IF outcome ->> 'resume_with' IS NOT NULL THEN
+        thread.resume_with := outcome ->> 'resume_with';
+    ELSIF thread.resume_with IS NOT NULL AND run.supersedes AND NOT run.answers AND run.run_id::text = (
+        SELECT metadata ->> 'run_id' FROM checkpoints WHERE thread_id = run.thread_id AND checkpoint_ns = ''
+        ORDER BY checkpoint_id DESC LIMIT 1)
+    THEN
+        thread.resume_with := NULL;  -- a new turn has begun
+    END IF;
     run := waypost.end_run(run.run_id, outcome);
     RETURN jsonb_build_object('status', run.status, 'more', waypost.settle_thread(thread, asked, run));
 END $$;

@@ -13,7 +13,7 @@ from waypost.domain.reviews import Answer
 from waypost.domain.runs import Assignment, CancelAction, MultitaskStrategy, RunSpec
 from waypost.domain.threads import NewThread, Thread
 
-Refusal = Literal["stale", "busy", "being_edited", "would_cancel_answer", "queue_full"]
+Refusal = Literal["stale", "busy", "being_edited", "would_cancel_answer", "queue_full", "key_used"]
 
 
 @dataclass(slots=True)

@@ -50,6 +50,8 @@ async def enqueue(service: Service, decide: Callable[[], Awaitable[NewRun | Run]
                 raise Forbidden(
                     "multitask_strategy: on this graph, only an admin may cancel or roll back an answer."
                 )
+            case "key_used":
+                raise Conflict("Idempotency-Key: it was used before, for a run that has been deleted.")
             case "queue_full":
                 limit = service.settings.max_queued_runs_per_thread
                 raise Overloaded(f"The thread has {limit} runs waiting, which is the limit.")

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4, uuid5
 
@@ -221,6 +221,11 @@ class _Decision:
             add_request(spec, request, trusted=self.caller.is_admin)
             spec.input, spec.checkpoint = payload, checkpoint
             await self._check_can_start(thread, spec)
+            # Going on under other settings would change what an approval was, or will be, given for.
+            if spec.changes_state or not isinstance(thread, Thread) or not thread.resume_with:
+                return spec
+            if is_guarded(self.service, thread.graph_id) and assistant.graph_id == thread.graph_id:
+                return await self._under(RunSpec.parse(thread.resume_with), thread)
             return spec
 
         self.answers = await bind_answers(self.service, thread.thread_id, around.reviews, resume)
@@ -231,11 +236,14 @@ class _Decision:
             )
         if assistant.graph_id != thread.graph_id:
             raise Conflict(f"assistant_id: the question was asked by graph `{thread.graph_id}`.")
-        spec = continuation(self.caller, thread, self.answers)
-        asked_under = replace(spec)
-        add_request(spec, request, trusted=self.caller.is_admin)
-        if spec.context != asked_under.context:
-            await self._forbid_unless_free(thread, "another config or context beside an answer")
+        return await self._under(continuation(self.caller, thread, self.answers), thread)
+
+    async def _under(self, spec: RunSpec, thread: Thread) -> RunSpec:
+        """Lays the request over the settings of the run that asked."""
+        asked_under = spec.context
+        add_request(spec, self.request, trusted=self.caller.is_admin)
+        if spec.context != asked_under:
+            await self._forbid_unless_free(thread, "another config or context than the run that asked")
         return spec
 
     async def _resume_and_input(self, thread_id: str, around: Surroundings) -> tuple[Any, Any]:
