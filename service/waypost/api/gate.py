@@ -1,8 +1,9 @@
-"""Turns away other sites' pages, and keeps internal errors to the log."""
+"""Turns away other sites' pages, names each request in the log, and keeps internal errors there."""
 
 import ipaddress
 import re
 import secrets
+import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -13,12 +14,22 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from waypost.api.errors import error_response
 from waypost.api.routing import reply
+from waypost.domain.credentials import names_a_credential
 from waypost.domain.errors import Forbidden, Unavailable
 from waypost.domain.project import CorsConfig
 
 _LOCAL_PAGES = r"https?://(localhost|[a-z0-9.-]+\.localhost|127\.0\.0\.1|\[::1\])(:\d+)?"
-_EXPOSED = ["content-location", "location", "retry-after", "x-pagination-next", "x-pagination-total"]
+_EXPOSED = [
+    "content-location",
+    "location",
+    "retry-after",
+    "x-pagination-next",
+    "x-pagination-total",
+    "x-request-id",
+]
 _USUAL_HOST = re.compile(rb"(localhost|127\.0\.0\.1)(:\d+)?")
+_REQUEST_ID = re.compile(rb"[\w.:;=/+@|-]{1,128}")
+_MAX_LOGGED_HEADER = 256
 
 logger = structlog.get_logger()
 
@@ -49,27 +60,34 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started = False
+        raw, began, status = dict(scope["headers"]), time.perf_counter(), None
+        given = raw.get(b"x-request-id", b"")
+        request_id = given.decode() if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        structlog.contextvars.bind_contextvars(request_id=request_id, **_headers_for_log(scope))
 
-        async def noting_start(message: Message) -> None:
-            nonlocal started
-            started = True
+        async def with_request_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                if all(name != b"x-request-id" for name, _ in message.get("headers", ())):
+                    message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
             await send(message)
 
+        where = {
+            "method": scope["method"],
+            "path": scope["path"],
+        }  # not the query, which may hold a key or text
         try:
-            app = await self._way_in(scope)
-            await app(scope, receive, noting_start)
+            app = await self._way_in(scope, raw)
+            await app(scope, receive, with_request_id)
         except Exception:
-            request_id = secrets.token_hex(8)
-            logger.exception(
-                "A request failed", request_id=request_id, method=scope["method"], path=scope["path"]
-            )
-            if not started:
+            logger.exception("A request failed", **where)
+            if status is None:
                 detail = f"Internal error. The server's log has the cause, under request id {request_id}."
-                await reply({"detail": detail}, 500, {"X-Request-Id": request_id})(scope, receive, send)
+                await reply({"detail": detail}, 500)(scope, receive, with_request_id)
+        logger.debug("A request ended", **where, status=status, seconds=round(time.perf_counter() - began, 4))
 
-    async def _way_in(self, scope: Scope) -> ASGIApp:
-        raw = dict(scope["headers"])
+    async def _way_in(self, scope: Scope, raw: dict[bytes, bytes]) -> ASGIApp:
         if b"origin" not in raw and _USUAL_HOST.fullmatch(raw.get(b"host", b"")):
             return self._app
         headers = Headers(scope=scope)
@@ -100,3 +118,15 @@ class Gate:
             raise Forbidden(
                 f"Origin: pages of `{origin}` are not allowed. List it in `http.cors.allow_origins`."
             )
+
+
+def _headers_for_log(scope: Scope) -> dict[str, dict[str, str]]:
+    patterns = scope["state"]["service"].config.http.logging_headers
+    if not patterns.includes:
+        return {}
+    logged = {
+        name: value[:_MAX_LOGGED_HEADER]
+        for name, value in Headers(scope=scope).items()
+        if patterns.allows(name) and not names_a_credential(name)
+    }
+    return {"headers": logged} if logged else {}

@@ -2,12 +2,30 @@
 
 import os
 import shlex
+from collections.abc import Callable
 
 import orjson
 
 from waypost.app.database import describe_database
 from waypost.domain.settings import Settings
-from waypost.runtime.graphs import Graphs
+from waypost.runtime.project import Project
+
+# Takes the banner, and the API key that this start made, if any.
+Announce = Callable[[str, str | None], None]
+
+
+class Announcer:
+    """Prints the banner once, however many processes start, and the key that just one of them made."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+
+    def __call__(self, banner: str, new_key: str | None) -> None:
+        if banner != self._shown:
+            self._shown = banner
+            print(banner, flush=True)
+        if new_key:
+            print(f"  API key: {new_key}  (an admin's; it is shown only this once)", flush=True)
 
 
 def base_url(settings: Settings) -> str:
@@ -15,12 +33,12 @@ def base_url(settings: Settings) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
 
 
-def banner(settings: Settings, graphs: Graphs, *, needs_key: bool, new_key: str | None) -> str:
-    project, url = graphs.project, base_url(settings) + graphs.project.config.http.mount_prefix
+def banner(settings: Settings, project: Project, *, needs_key: bool) -> str:
+    url = base_url(settings) + project.config.http.mount_prefix
     facts = {
         "Project": f"the bundled examples, in {project.root}" if project.bundled else str(project.path),
         "Reviews": f"{url}/ui",
-        "Graphs": ", ".join(graphs.ids),
+        "Graphs": ", ".join(project.config.python_graphs),
         "Data": describe_database(settings),
     }
     curl = f"curl {url}/assistants/search -d '{{}}'"
@@ -30,8 +48,14 @@ def banner(settings: Settings, graphs: Graphs, *, needs_key: bool, new_key: str 
         )
         body = {"assistant_id": "assistant", "input": {"messages": ["What is 6 * 7?"]}}
         curl = f"curl {url}/runs/wait -d {shlex.quote(orjson.dumps(body).decode())}"
-    if new_key:
-        facts["API key"] = f"{new_key}  (an admin's; it is shown only this once)"
+    if settings.role == "worker":
+        del facts["Reviews"]
+        facts["Role"], curl = (
+            "worker: it executes runs, and answers only health and metrics",
+            f"curl {url}/metrics",
+        )
+    elif settings.role == "api":
+        facts["Role"] = "api: runs wait for a process with the role `worker` or `all`"
     facts["Try"] = curl + (' -H "x-api-key: $KEY"' if needs_key else "")
     lines = [f"Waypost is serving on {url}", *(f"  {name + ':':9}{fact}" for name, fact in facts.items())]
     return "\n".join([*lines, *(f"  Note:    {note}" for note in project.config.unsupported())])

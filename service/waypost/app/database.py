@@ -1,7 +1,8 @@
 """The database that the settings name, or else the embedded one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
@@ -22,6 +23,13 @@ def migrated_database(settings: Settings) -> Iterator[str]:
     with nullcontext(given) if given else embedded_postgres(data_dir(settings)) as url:
         migrate(url)
         yield url
+
+
+def database_in_background(settings: Settings, resources: ExitStack) -> Future[str]:
+    """Closing `resources` first waits for a start that is under way, so Postgres is never left half started."""
+    database = resources.enter_context(ExitStack())
+    thread = resources.enter_context(ThreadPoolExecutor(1, thread_name_prefix="database"))
+    return thread.submit(database.enter_context, migrated_database(settings))
 
 
 def describe_database(settings: Settings) -> str:

@@ -2,21 +2,20 @@
 
 import asyncio
 import gc
-import signal
 import socket
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
 
-import uvicorn
-from sse_starlette.sse import AppStatus
+from starlette.types import ASGIApp
 
 from waypost.api.application import create_app
 from waypost.api.gate import is_loopback
+from waypost.api.metrics import only_health_and_metrics
 from waypost.app.assembly import open_service, running, start_duties
-from waypost.app.banner import banner
-from waypost.app.database import migrated_database
+from waypost.app.banner import Announce, banner
+from waypost.app.http_server import HttpServer
+from waypost.app.shutdown import Shutdown
+from waypost.app.tracing import export_traces_if_asked
 from waypost.dashboard import pages
 from waypost.db.keys import any_key_was_created, create_key_if_name_free
 from waypost.domain.errors import StartupError
@@ -26,25 +25,23 @@ from waypost.runtime.check import check_review_rules
 from waypost.runtime.graphs import Graphs
 from waypost.runtime.project import Project
 
-_KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, or it would reuse a connection that is just closing
-_CLOSING_SECONDS = 2
 
-
-class _HttpServer(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Requests are still answered while the runs drain, so stopping is not uvicorn's to begin."""
-        yield
-
-
-def serve(settings: Settings, project: Project, listener: socket.socket) -> None:
+def serve(
+    settings: Settings,
+    project: Project,
+    listener: socket.socket,
+    database_url: Future[str],
+    shutdown: Shutdown,
+    announce: Announce,
+) -> None:
     graphs = Graphs(project)
     if problems := check_review_rules(project.config.reviews, graphs):
         raise StartupError("\n".join(problems))
-    with migrated_database(settings) as url:
-        loop = new_event_loop()
-        loop.set_default_executor(ThreadPoolExecutor(settings.max_sync_threads, thread_name_prefix="node"))
-        loop.run_until_complete(_serve(settings, graphs, url, listener))
+    url = database_url.result()
+    loop, stop = new_event_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(settings.max_sync_threads, thread_name_prefix="node"))
+    shutdown.when_asked(lambda: loop.call_soon_threadsafe(stop.set))
+    loop.run_until_complete(_serve(settings, graphs, url, listener, stop, announce))
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:
@@ -55,45 +52,34 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-async def _serve(settings: Settings, graphs: Graphs, url: str, listener: socket.socket) -> None:
+async def _serve(
+    settings: Settings,
+    graphs: Graphs,
+    url: str,
+    listener: socket.socket,
+    stop: asyncio.Event,
+    announce: Announce,
+) -> None:
     async with open_service(settings, graphs, url) as service:
-        new_key = await _key_if_exposed(service, listener)
-        config = uvicorn.Config(
-            create_app(service, pages.routes()),
-            interface="asgi3",
-            lifespan="on",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_CLOSING_SECONDS,
-        )
-        server, stop = _HttpServer(config), _stop_on_signal()
-        needs_key = await service.access.credentials_required()
-        # What was loaded so far lives for good, and collecting less often is a large part of the speed.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 20)
-        async with running(await start_duties(service)):
-            serving = asyncio.create_task(server.serve([listener]))
-            serving.add_done_callback(lambda _: stop.set())
-            print(banner(settings, graphs, needs_key=needs_key, new_key=new_key), flush=True)
-            await stop.wait()
-            await service.worker.drain()
-            server.should_exit = AppStatus.should_exit = True
-            await serving
-
-
-def _stop_on_signal() -> asyncio.Event:
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
-
-    def on_signal(number: int, _: object) -> None:
-        if stop.is_set() and number == signal.SIGINT:
-            raise KeyboardInterrupt  # a second Ctrl-C; the runs go on from their checkpoints at the next start
-        loop.call_soon_threadsafe(stop.set)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, on_signal)
-    return stop
+        app = create_app(service, pages.routes())
+        offered: ASGIApp = app
+        if settings.role == "worker":
+            offered = only_health_and_metrics(app, service.config.http.mount_prefix)
+        server = HttpServer(offered, settings)
+        async with app.lifespan():
+            export_traces_if_asked()
+            # What was loaded so far lives for good, and collecting less often is a large part of the speed.
+            gc.freeze()
+            gc.set_threshold(50_000, 20, 20)
+            gc.enable()
+            new_key = await _key_if_exposed(service, listener)
+            needs_key = await service.access.credentials_required()
+            async with running(await start_duties(service)), server.answering(listener):
+                announce(banner(settings, graphs.project, needs_key=needs_key), new_key)
+                await stop.wait()
+                if settings.reload:
+                    server.send_clients_elsewhere()
+                await service.worker.drain()
 
 
 async def _key_if_exposed(service: Service, listener: socket.socket) -> str | None:

@@ -1,16 +1,11 @@
 """`waypost serve`."""
 
-import os
-import signal
-import sys
-import threading
-from typing import Annotated
+import gc
+from typing import Annotated, Literal
 
 import typer
 
 from waypost.cli.options import Config, DatabaseUrl, DataDir
-
-_EXIT_SECONDS = 3
 
 
 def serve(
@@ -21,25 +16,34 @@ def serve(
     port: Annotated[int | None, typer.Option(help="Default: 8123.")] = None,
     database_url: DatabaseUrl = None,
     data_dir: DataDir = None,
+    workers: Annotated[
+        int | None, typer.Option(help="How many processes share the port; one for each core. Default: 1.")
+    ] = None,
+    role: Annotated[
+        Literal["all", "api", "worker"] | None,
+        typer.Option(help="Answer requests, execute runs, or both. Default: all."),
+    ] = None,
+    reload: Annotated[
+        bool, typer.Option("--reload", help="Start again when the project's code changes. For development.")
+    ] = False,
 ) -> None:
     """Serve a project's graphs over HTTP."""
-    from waypost.app.listener import bind
-    from waypost.app.logs import configure_logs
-    from waypost.domain.settings import load_settings
-    from waypost.runtime.project import load_project
+    from waypost.app.shutdown import Shutdown
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # while starting: unwind, and so stop Postgres
-    settings = load_settings(
-        config=config, host=host, port=port, database_url=database_url, data_dir=data_dir
-    )
-    listener = bind(settings.host, settings.port)
-    configure_logs(settings.log_level)
-    project = load_project(settings.config)  # before LangGraph is imported, as it reads the environment
+    with Shutdown() as shutdown:
+        gc.disable()  # until the server is up: importing makes many objects and little garbage
 
-    from waypost.app import server
+        from waypost.app.launch import launch
+        from waypost.domain.settings import load_settings
 
-    server.serve(settings, project, listener)
-    # Python would wait for a sync node that is still in its thread, though its run has been handed over.
-    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
-    last_resort.daemon = True
-    last_resort.start()
+        settings = load_settings(
+            config=config,
+            host=host,
+            port=port,
+            database_url=database_url,
+            data_dir=data_dir,
+            workers=workers,
+            role=role,
+            reload=reload or None,
+        )
+        launch(settings, shutdown)

@@ -17,6 +17,7 @@ class Settings(BaseSettings):
         env_file=".env",
         env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
+        allow_inf_nan=False,
         extra="ignore",
         frozen=True,
     )
@@ -27,7 +28,12 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     data_dir: Path | None = None
     role: Literal["all", "api", "worker"] = "all"
+    workers: int = Field(default=1, ge=1, le=256)
+    reload: bool = False
+
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["auto", "json", "text"] = "auto"
+    blocked_loop_seconds: float = Field(default=1, ge=0.1)
 
     pool_size: int = Field(default=10, ge=2)
     lease_seconds: float = Field(default=8, ge=1)
@@ -44,10 +50,12 @@ class Settings(BaseSettings):
     webhook_retry_seconds: PositiveFloat = 5  # the first pause; each further one is longer
 
     max_body_bytes: PositiveInt = 32 * MIB
+    max_header_bytes: int = Field(default=MIB // 4, ge=8192)
     max_nesting: int = Field(default=100, ge=8, le=200)
     max_page_size: PositiveInt = 1000
     max_concurrent_runs: PositiveInt = 2500
     max_sync_threads: PositiveInt = 256
+    max_queued_runs: PositiveInt = 100_000
     max_queued_runs_per_thread: PositiveInt = 100
     max_stored_event_bytes: PositiveInt = 64 * MIB
 
@@ -55,6 +63,11 @@ class Settings(BaseSettings):
     @classmethod
     def _without_stray_spaces(cls, value: Any) -> Any:
         return value.strip() if isinstance(value, str) else value
+
+    @field_validator("role", "log_level", "log_format", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: str) -> str:
+        return value.lower()
 
 
 def load_settings(**options: Any) -> Settings:

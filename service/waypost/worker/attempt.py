@@ -9,15 +9,16 @@ from langgraph.types import StateSnapshot, StateUpdate
 from waypost.checkpoints.journal import Journal
 from waypost.domain.encoding import encode
 from waypost.domain.errors import Conflict
-from waypost.domain.reviews import Question, rule_for
+from waypost.domain.reviews import Question, check_passes_no_guard
 from waypost.domain.runs import Assignment, RunSpec
 from waypost.runtime.breakpoints import breakpoint_reached, has_breakpoints, pause_before_next
 from waypost.runtime.calls import at_checkpoint, command, graph_input, run_config
 from waypost.runtime.graphs import Graph
-from waypost.runtime.paused_nodes import known_inner_nodes
+from waypost.runtime.review_terms import add_review_terms
 from waypost.runtime.snapshots import checkpoint_view, read_snapshot
 from waypost.runtime.streaming import NOTHING, Streamer
 from waypost.worker.engine import Engine
+from waypost.worker.observation import Observation
 
 
 @dataclass(slots=True)
@@ -33,7 +34,13 @@ class Standing:
 
 class Attempt:
     def __init__(
-        self, engine: Engine, assignment: Assignment, spec: RunSpec, journal: Journal, streamer: Streamer
+        self,
+        engine: Engine,
+        assignment: Assignment,
+        spec: RunSpec,
+        journal: Journal,
+        streamer: Streamer,
+        observation: Observation,
     ) -> None:
         self.control = RunControl()
         self.edited_checkpoint: dict[str, Any] | None = None
@@ -43,6 +50,7 @@ class Attempt:
         self._spec = spec
         self._journal = journal
         self._streamer = streamer
+        self._observation = observation
         self._config = run_config(assignment, spec)
         self._must_leave_a_question = False
 
@@ -74,11 +82,15 @@ class Attempt:
         spec, questions = self._spec, self._assignment.questions
         if spec.answers and not any(question.id in spec.answers for question in questions):
             raise Conflict("The question was withdrawn before its answer's turn came.")
+        if spec.answers:
+            unanswered = (each for each in questions if each.id not in spec.answers)
+            check_passes_no_guard(self._engine.graphs.project.config.reviews, self._run.graph_id, unanswered)
         interrupt_ids = {question.id for question in questions if question.kind == "interrupt"}
         payload = graph_input(spec, interrupt_ids, input_applied=input_applied)
         config = self._config if input_applied else at_checkpoint(self._config, spec.checkpoint)
-        await self._streamer.stream(graph, payload, config, self.control)
-        self._must_leave_a_question = self._streamer.hit_breakpoint
+        self._journal.triggers = graph.trigger_to_nodes.keys()
+        await self._streamer.stream(graph, payload, self._observation.traced(config), self.control)
+        self._must_leave_a_question = not self._journal.reached_end and not self._journal.pauses.questions()
 
     async def _edit(self, graph: Graph, supersteps: list[list[dict[str, Any]]], applied: bool) -> None:
         """Nobody may answer what they saw before the edit, so a node that was asking asks again."""
@@ -129,11 +141,7 @@ class Attempt:
     def _for_review(self, graph: Graph, questions: list[Question]) -> list[Question]:
         for question in questions:
             question.run_id = self._run.run_id
-            question.known_inner_nodes = known_inner_nodes(graph, question.nodes)
-            if rule := rule_for(
-                self._engine.graphs.project.config.reviews, self._run.graph_id, question.nodes
-            ):
-                question.permission, question.expires_in = rule.permission, rule.expires_in
+        add_review_terms(questions, self._engine.graphs.project.config, self._run.graph_id, graph)
         return questions
 
 

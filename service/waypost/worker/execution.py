@@ -18,6 +18,7 @@ from waypost.domain.runs import Assignment, Outcome, Result, RunSpec
 from waypost.runtime.streaming import Streamer
 from waypost.worker.attempt import Attempt, Standing
 from waypost.worker.engine import Engine
+from waypost.worker.observation import Observation
 from waypost.worker.recorder import Recorder
 
 StopReason = Literal["cancel", "timeout", "hand_over", "lost"]
@@ -43,7 +44,9 @@ class Execution:
         self._spec = spec
         self._journal = Journal(engine.writer, assignment, spec, lambda _: self.stop("lost"))
         streamer = Streamer(spec, self.log.append)
-        self._attempt = Attempt(engine, assignment, spec, self._journal, streamer)
+        self._observation = Observation(self.run, spec)
+        self._journal.on_task_end = self._observation.node_ended
+        self._attempt = Attempt(engine, assignment, spec, self._journal, streamer, self._observation)
         self._recorder = Recorder(self._journal, self.log, streamer, engine.settings.max_stored_event_bytes)
         self._stop_reason: StopReason | None = "cancel" if self.run.cancel else None
         self._graph_task: asyncio.Task[Standing] | None = None
@@ -71,8 +74,8 @@ class Execution:
     async def execute(self) -> bool:
         """Returns whether the queue may now hold a run that can start."""
         current_journal.set(self._journal)
-        structlog.contextvars.bind_contextvars(run_id=self.run.run_id, thread_id=self.run.thread_id)
-        result, more = None, True
+        self._observation.begin()
+        result, unsaved, more = None, None, True
         try:
             result, more = await self._run_and_record()
         except Fenced:
@@ -84,9 +87,11 @@ class Execution:
             with suppress(Fenced):
                 journal = Journal(self._engine.writer, self._assignment, self._spec, lambda _: None)
                 await journal.finish(Outcome("error", "error", describe_failure(error)))
+                unsaved = Result("error", describe_failure(error))
         finally:
             self._recorder.stop()
             self._engine.hub.close(self.log, result)
+            self._observation.end(result or unsaved)
         return more
 
     async def _run_and_record(self) -> tuple[Result | None, bool]:
@@ -103,6 +108,7 @@ class Execution:
         standing = ending if isinstance(ending, Standing) else None
         if standing:
             outcome = Outcome("success", "interrupted" if standing.has_next else "idle")
+            self._observation.paused = standing.has_next
         else:
             await self._journal.drain()
             if self._stop_reason == "lost":
@@ -160,5 +166,5 @@ class Execution:
         if self._stop_reason == "timeout":
             message = f"The run took longer than {self._engine.settings.run_timeout_seconds:g} seconds."
             return Outcome("timeout", "error", Failure(error="TimeoutError", message=message)), standing
-        logger.error("The run failed", exc_info=error)
+        self._observation.failed(error, standing.values_json if standing else None)
         return Outcome("error", "error", describe_failure(error)), standing

@@ -12,11 +12,15 @@ from waypost.db import lifecycle, workers
 from waypost.db.lifecycle import Accepted, NewRun, Refusal
 from waypost.domain.errors import Unavailable
 from waypost.domain.runs import Assignment, RunSpec
+from waypost.domain.threads import Thread
 from waypost.events.live import LiveLog
 from waypost.worker.duties import Loop, attempt, every
 from waypost.worker.engine import Engine
 from waypost.worker.execution import SUSPECT_CRASHES, Execution
 from waypost.worker.lease import Lease
+from waypost.worker.meters import REFUSED_RUNS, TAKEOVERS
+from waypost.worker.observation import note_origin
+from waypost.worker.queue_limit import QueueLimit
 
 _CLAIM_SECONDS = 0.1
 _CLAIM_BATCH = 100
@@ -34,6 +38,7 @@ class Worker:
         self._engine = engine
         self._executes = engine.settings.role != "api"
         self._lease = Lease(engine.db.url, self.id, engine.settings.lease_seconds)
+        self._queue_limit = QueueLimit(engine.db, engine.settings.max_queued_runs)
         self._executions: dict[str, Execution] = {}
         self._tasks: set[asyncio.Task[bool]] = set()
         self._arriving = 0  # places kept for runs whose start is being committed
@@ -57,14 +62,18 @@ class Worker:
 
     async def enqueue(self, new: NewRun) -> tuple[Accepted | Refusal, LiveLog | None]:
         """Accepts a run, and starts it here at once if its thread is free and there is room."""
-        here = self._room() > 0 and not (self._backlog or self._suspect_waits or new.after_seconds)
-        here = here and new.graph_id in self._engine.graphs
+        if self._counts_against_queue_limit(new):
+            await self._queue_limit.take_place(new.created_by)
+        note_origin(new.spec)
+        here = self._can_start_here(new)
         limit = self._engine.settings.max_queued_runs_per_thread
         self._arriving += here
         try:
             accepted = await lifecycle.enqueue_run(self._engine.writer, new, self.id if here else None, limit)
         finally:
             self._arriving -= here
+        if accepted == "queue_full":
+            REFUSED_RUNS.labels("thread").inc()
         if not isinstance(accepted, Accepted):
             return accepted, None
         self.cancel(accepted.cancelled)
@@ -95,6 +104,17 @@ class Worker:
         with suppress(Unavailable):
             await lifecycle.requeue_own_runs(self._engine.db, self.id, None)
         self._lease.release()
+
+    def _can_start_here(self, new: NewRun) -> bool:
+        must_wait = self._backlog or self._suspect_waits or new.after_seconds
+        return self._room() > 0 and not must_wait and new.graph_id in self._engine.graphs
+
+    def _counts_against_queue_limit(self, new: NewRun) -> bool:
+        if new.answers or new.spec.supersteps:
+            return False  # a person's decision is never turned away, and a thread has only so many of them
+        if isinstance(new.thread, Thread) and new.thread.status == "busy":
+            return True
+        return not self._can_start_here(new)
 
     def _room(self) -> int:
         if self.draining or not self._executes or (self._suspect and self._suspect.is_suspect):
@@ -176,5 +196,6 @@ class Worker:
             await lifecycle.requeue_own_runs(db, self.id, [run_id for run_id, _ in forgotten])
         self._strays = strays
         if self._lease.is_steady and (taken := await lifecycle.requeue_runs_of_dead_workers(db)):
+            TAKEOVERS.inc(taken)
             logger.warning("Requeued the runs of a worker that stopped answering", runs=taken)
             self._wake.set()
