@@ -146,3 +146,18 @@ def test_a_burst_of_changes_reaches_every_reader_once_and_in_order(desk):
         for events in (one, other):
             actors = [event.data["actor"] for event in changes(events, 501, case)]
             assert actors == [*(str(n // 2) for n in range(2, 502)), "reviewer-0"]
+
+
+def test_a_review_and_its_readers_outlast_cut_connections(desk):
+    case = desk.pause()
+    review = case.review
+    with following(desk.first) as events:
+        desk.server.sql(
+            """
+            SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+            WHERE datname = current_database() AND application_name = 'waypost'
+            """
+        )
+        eventually(lambda: answer(desk.first, review, YES).is_success)
+        assert changes(events, 1, case)[0].data["action"] == "answered"
+    assert case.paid == ["250"]

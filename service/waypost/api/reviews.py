@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from fastapi import Header, Query, Response
+from fastapi import Depends, Header, Query, Response
 
 from waypost.api import review_schemas as schemas
 from waypost.api.errors import error_response
@@ -18,6 +18,7 @@ from waypost.domain.errors import WaypostError
 from waypost.domain.review_request import BulkItem, BulkResumeBody, ResumeBody
 from waypost.domain.reviews import Review, ReviewFilter, ReviewStatus, review_view
 from waypost.events.frames import START
+from waypost.events.review_feed import Position
 from waypost.operations import reviews
 from waypost.operations.enqueue import Started
 from waypost.operations.resume import resume_review
@@ -45,19 +46,27 @@ _STREAM_DOCS: dict[int | str, dict[str, Any]] = {
 }
 
 
-@routes.get("/reviews", response_model=schemas.ReviewPage)
-async def list_reviews(
-    call: Call,
+async def _wanted(
     status: ReviewStatus | None = None,
     graph_id: str | None = None,
     thread_id: str | None = None,
     node: str | None = None,
     claimed_by: str | None = None,
+) -> ReviewFilter:
+    return ReviewFilter(status, graph_id, thread_id, node, claimed_by)
+
+
+Wanted = Annotated[ReviewFilter, Depends(_wanted)]
+
+
+@routes.get("/reviews", response_model=schemas.ReviewPage)
+async def list_reviews(
+    call: Call,
+    wanted: Wanted,
     order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int, Query(ge=1)] = 50,
     cursor: schemas.Cursor = None,
 ) -> Response:
-    wanted = ReviewFilter(status, graph_id, thread_id, node, claimed_by)
     after, size = int(cursor) if cursor else None, call.page_size(limit)
     found = await reviews.list_reviews(
         call.service, call.caller, wanted, after, size + 1, newest_first=order == "newest"
@@ -67,15 +76,7 @@ async def list_reviews(
 
 
 @routes.get("/reviews/count", response_model=schemas.ReviewCounts)
-async def count_reviews(
-    call: Call,
-    status: ReviewStatus | None = None,
-    graph_id: str | None = None,
-    thread_id: str | None = None,
-    node: str | None = None,
-    claimed_by: str | None = None,
-) -> Response:
-    wanted = ReviewFilter(status, graph_id, thread_id, node, claimed_by)
+async def count_reviews(call: Call, wanted: Wanted) -> Response:
     return reply(await reviews.count_reviews(call.service, call.caller, wanted))
 
 
@@ -83,7 +84,7 @@ async def count_reviews(
 async def stream_reviews(call: Call, last_event_id: Annotated[str | None, Header()] = None) -> Response:
     start, changes = await reviews.follow_reviews(call.service, call.caller, last_event_id)
 
-    def frame(position: object, entry: AuditEntry) -> bytes:
+    def frame(position: Position, entry: AuditEntry) -> bytes:
         review = review_view(entry.review_then(), call.caller)
         data = encode({"action": entry.action, "actor": entry.actor, "at": entry.at, "review": review})
         return b"event: review\r\ndata: %b\r\nid: %b\r\n\r\n" % (data, str(position).encode())
