@@ -46,18 +46,19 @@ def adopt(
 
     from waypost.app.assembly import open_service
     from waypost.app.database import migrated_database
-    from waypost.domain.access import Caller
+    from waypost.domain.access import Caller, check_label
     from waypost.operations.adopt import Adoption
     from waypost.runtime.check import suggestion
     from waypost.runtime.graphs import Graphs
 
+    check_label("--owner", owner)
     if graph not in (known := project.config.python_graphs):
         raise StartupError(f"There is no graph `{graph}` in {project.path}. {suggestion(graph, known)}")
     report = _new_report()
 
     async def run(graphs: Graphs, url: str) -> None:
         async with (
-            _other_database("--from", source) if source else nullcontext() as other,
+            _other_database("--from", source) if source is not None else nullcontext() as other,
             open_service(settings, graphs, url) as service,
         ):
             adoption = Adoption(service, graph, Caller(owner, "client"), other, force=force, dry_run=dry_run)
@@ -107,6 +108,8 @@ def _other_database(option: str, url: str) -> "Database":
     from waypost.db.pool import Database, connect
     from waypost.operations.transfer_report import AT_ONCE
 
+    if not url.strip():  # libpq would go to its default server
+        raise StartupError(f"{option}: it is empty. Give a PostgreSQL URL.")
     try:
         connect(url).close()  # a pool would not say why it cannot connect
     except StartupError as error:

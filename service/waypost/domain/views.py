@@ -40,6 +40,7 @@ def ttl_view(thread: Thread) -> dict[str, Any] | None:
 def run_view(run: Run) -> dict[str, Any]:
     spec = RunSpec.parse(run.spec)
     command = {"resume": spec.answers, "update": spec.update, "goto": spec.goto}
+    context = {key: value for key, value in spec.context.items() if key not in spec.private}
     ids = {
         "thread_id": run.thread_id,
         "run_id": run.run_id,
@@ -56,8 +57,8 @@ def run_view(run: Run) -> dict[str, Any]:
         "kwargs": {
             "input": spec.input,
             "command": {key: value for key, value in command.items() if value} or None,
-            "config": {**spec.config, "configurable": {**spec.context, **(spec.checkpoint or {}), **ids}},
-            "context": spec.context,
+            "config": {**spec.config, "configurable": {**context, **(spec.checkpoint or {}), **ids}},
+            "context": context,
             "stream_mode": spec.stream_mode,
             "subgraphs": spec.stream_subgraphs,
             "interrupt_before": spec.interrupt_before,

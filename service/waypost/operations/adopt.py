@@ -114,7 +114,7 @@ class Adoption:
         questions, error = await self._interrupts(state, rows), _failure(state)
         if state.next and not questions and not error:
             # If the graph has no breakpoint here, the call gave one, or the process died.
-            reached = await breakpoint_reached(graph, state, spec, stock.metadata.get("run_id"))  # type: ignore[arg-type]
+            reached = await breakpoint_reached(graph, state, spec, stock.metadata.get("run_id"))
             questions = [reached or pause_before_next(state)]
         add_review_terms(questions, service.config, self.graph_id, graph)
 

@@ -1,6 +1,7 @@
 """Deletes or prunes threads, on request or by their TTL."""
 
 from contextlib import suppress
+from functools import partial
 
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from psycopg.errors import DeadlockDetected, SerializationFailure
@@ -12,7 +13,7 @@ from waypost.domain.errors import NotFound
 from waypost.domain.threads import TtlStrategy
 from waypost.operations.service import Service
 from waypost.operations.threads import get_thread
-from waypost.worker.duties import Loop, every
+from waypost.worker.duties import Loop, attempt, every
 
 _DELETE_BATCH = 100
 _PRUNE_TRIES = 3
@@ -27,7 +28,7 @@ def duties(service: Service) -> list[Loop]:
 
     async def prune_expired() -> bool:
         due = await retention.threads_with_expired_history(service.db, ttl.sweep_limit)
-        pruned = [await _keep_latest(service, thread_id, if_expired=True) for thread_id in due]
+        pruned = [await attempt(partial(_keep_latest, service, each, if_expired=True)) for each in due]
         return len(due) == ttl.sweep_limit and any(pruned)
 
     return [every(60 * ttl.sweep_interval_minutes, duty) for duty in (delete_expired, prune_expired)]

@@ -32,7 +32,7 @@ def has_breakpoints(graph: Graph, spec: RunSpec) -> bool:
 
 
 async def breakpoint_reached(
-    graph: Graph, state: StateSnapshot, spec: RunSpec, run_id: str
+    graph: Graph, state: StateSnapshot, spec: RunSpec, run_id: str | None
 ) -> Question | None:
     """One question for all the breakpoints that the run stands at, since it can only pass them together."""
     before, after = spec.interrupt_before, spec.interrupt_after
@@ -48,7 +48,7 @@ async def _stops(
     root: Graph,
     graph: Graph,
     state: StateSnapshot,
-    run_id: str,
+    run_id: str | None,
     before: Sequence[str] | None = None,
     after: Sequence[str] | None = None,
 ) -> AsyncIterator[Stop]:

@@ -18,7 +18,8 @@ from waypost.runtime.activity import Json, Namespace, Subgraphs, ToolCalls
 from waypost.runtime.calls import context_for
 from waypost.runtime.graphs import Graph
 
-_LIBRARY_MODES = {"messages-tuple": "messages", "events": "values", "lifecycle": "tasks"}
+# What LangGraph must stream for a mode of the protocol, where the two differ.
+_LIBRARY_MODES = {"messages-tuple": ["messages"], "events": ["updates"], "lifecycle": ["tasks", "updates"]}
 _COORDINATES = ("thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint_map")
 NOTHING: Any = object()
 
@@ -27,7 +28,6 @@ class Streamer:
     def __init__(self, spec: RunSpec, emit: Callable[[str, bytes], None]) -> None:
         self.values: Any = NOTHING  # the root graph's latest
         self.values_json: bytes | None = None  # the same, if it was encoded for an event
-        self.hit_breakpoint = False
         # What shows a pause waits until the pause is recorded, so that an answer sent at once finds it.
         self.held: list[tuple[str, bytes]] = []
         self._paused = False
@@ -35,6 +35,8 @@ class Streamer:
         self._modes = set(spec.stream_mode)
         self._emit = emit
         self._messages: dict[str | None, BaseMessage] = {}
+        self._metadata: Json | None = None
+        self._metadata_json = b""
         self._tools = ToolCalls() if "tools" in self._modes else None
         self._subgraphs = Subgraphs() if "lifecycle" in self._modes else None
         self._unseen_messages: dict[str | None, Json] = {}  # their metadata, by id
@@ -51,7 +53,7 @@ class Streamer:
         options: dict[str, Any] = {
             "context": context_for(graph, spec.context),
             "stream_mode": list(
-                {"values", "updates", *(_LIBRARY_MODES.get(mode, mode) for mode in self._modes)}
+                {"values"}.union(*(_LIBRARY_MODES.get(mode, [mode]) for mode in self._modes))
             ),
             "output_keys": graph.output_channels,
             "interrupt_before": spec.interrupt_before,
@@ -119,7 +121,10 @@ class Streamer:
         suffix = "|" + "|".join(ns) if ns else ""
         if mode == "messages":
             if "messages-tuple" in self._modes:
-                self._emit("messages" + suffix, encode(data))
+                message, metadata = data
+                if metadata is not self._metadata:  # one dict serves all the tokens of a model's call
+                    self._metadata, self._metadata_json = metadata, encode(metadata)
+                self._emit("messages" + suffix, b"[%b,%b]" % (encode(message), self._metadata_json))
             else:
                 self._accumulate(*data)
             return
@@ -129,8 +134,6 @@ class Streamer:
 
         shows_pause = _shows_pause(mode, data)
         self._paused |= shows_pause
-        if mode == "updates" and shows_pause and not data[INTERRUPT]:
-            self.hit_breakpoint = True
         json = encode(_without_secrets(mode, data)) if mode in self._modes else None
         is_state = mode == "values" and not ns
         if is_state and not shows_pause:
