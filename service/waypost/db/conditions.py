@@ -7,6 +7,11 @@ from psycopg.types.json import Jsonb
 
 from waypost.domain.access import Caller, Scope, ThreadOwnerOr
 
+# Postgres can join this from either side. `OR EXISTS` would read every thread to find a reviewer's few.
+_THREADS_AND_REVIEWS = """(
+    SELECT thread_id, false AS is_review, owner, metadata, NULL AS permission FROM waypost.threads
+    UNION ALL SELECT thread_id, true, NULL, NULL, permission FROM waypost.reviews) reachable"""
+
 
 class Conditions:
     def __init__(self) -> None:
@@ -49,12 +54,14 @@ class Conditions:
     def thread_within(self, scope: Scope) -> Self:
         """For a query that calls `waypost.threads` by the name `thread`."""
         if scope.reviewer:
-            own = Conditions().matches_filter("thread.metadata", scope.own_metadata)
+            own = Conditions().add("NOT is_review").matches_filter("metadata", scope.own_metadata)
             if not scope.own_metadata:
-                own.add("thread.owner = %s", scope.owner)
-            reviews = Conditions().add("thread_id = thread.thread_id").answerable_by(scope.reviewer)
+                own.add("owner = %s", scope.owner)
+            others = Conditions().add("is_review").answerable_by(scope.reviewer)
             self.add(
-                f"{own} OR EXISTS (SELECT FROM waypost.reviews WHERE {reviews})", *own.params, *reviews.params
+                f"thread.thread_id IN (SELECT thread_id FROM {_THREADS_AND_REVIEWS} WHERE {own} OR {others})",
+                *own.params,
+                *others.params,
             )
         else:
             self.add_if_given("thread.owner = %s", scope.owner)

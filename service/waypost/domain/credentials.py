@@ -11,7 +11,7 @@ _API_KEY = re.compile(r"wp_[A-Za-z0-9_-]{43}")
 # As in `x-api-key`, `github_token` and `clientSecret`, but not `token_type` or `author`.
 _CREDENTIAL_NAME = re.compile(
     r"(token|secret|password|passwd|jwt|bearer|cookie|credential|signature|assertion|authorization"
-    r"|(api|access|private|secret|auth)[-_]?key|(^|[-_])auth|^(x-.*)?key|(^|-)session(-id)?)s?$",
+    r"|(api|access|private|secret|auth)[-_]?key|(^|[-_])auth|^(x-.*)?key|(^|-)session)s?$",
     re.IGNORECASE,
 )
 _DISTINCTIVE_LENGTH = 8  # a shorter value may be part of other text by chance

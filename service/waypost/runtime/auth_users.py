@@ -25,10 +25,6 @@ class AuthUser(User):
     presented = Presented(())
     returned: Any = None
 
-    @property
-    def is_authenticated(self) -> Any:  # type: ignore[override]
-        return self.get("is_authenticated", True)
-
     def __getattr__(self, name: str) -> Any:
         return self[name] if name in self else getattr(self.returned, name)
 

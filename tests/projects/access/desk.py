@@ -29,3 +29,4 @@ def line(*nodes):
 who = line(note_user)
 ask = line(approve, note_user)
 refund = line(approve, note_user)
+nested = StateGraph(State).add_node("inner", who).add_edge(START, "inner").compile()
