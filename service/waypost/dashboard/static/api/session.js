@@ -1,0 +1,25 @@
+// Who is signed in, and what to offer them. The server has the last word on what they may do.
+
+import { get } from "./http.js";
+
+export const session = {};
+
+/** False if credentials are required and there are none. */
+export async function loadSession() {
+  try {
+    Object.assign(session, await get("session"));
+    return true;
+  } catch (error) {
+    if (error.status === 401) return false;
+    throw error;
+  }
+}
+
+export const isAdmin = () => session.role === "admin";
+export const mayReadAudit = () => isAdmin() || session.permissions.includes("audit");
+export const nameOf = (identity) => (identity === session.identity ? "you" : identity);
+
+/** A reviewer reads others' threads, and changes only their own. */
+export function mayChange(state) {
+  return session.role !== "reviewer" || state.metadata.langgraph_auth_user_id === session.identity;
+}

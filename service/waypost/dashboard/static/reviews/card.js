@@ -1,0 +1,103 @@
+// One review: what it asks, and the form that answers it.
+
+import { bodyOf, get, idempotentPost, path } from "../api/http.js";
+import { reviewChanged } from "../api/review-feed.js";
+import { fillIfChanged, h } from "../lib/dom.js";
+import { disclosure, form, labelled } from "../parts/controls.js";
+import { toast } from "../parts/notices.js";
+import { valueView } from "../parts/values.js";
+import { answerControls } from "./answer-controls.js";
+import { answerView } from "./answer-view.js";
+import { questionOf } from "./question.js";
+import { standingView } from "./standing.js";
+
+const MOST_KEPT = 200;
+const cards = new Map();
+
+/** The same card each time, so that what was typed is still there after a look elsewhere. */
+export function cardFor(review) {
+  const card = cards.get(review.review_id) ?? reviewCard(review);
+  cards.delete(review.review_id);
+  cards.set(review.review_id, card);
+  if (cards.size > MOST_KEPT) cards.delete(cards.keys().next().value);
+  card.update(review);
+  return card;
+}
+
+/** Its element fires `answered`, which bubbles, when the reader's answer has been accepted. */
+function reviewCard(first) {
+  let review = first;
+  let draft = "none"; // then "typed", "sending" and "sent"
+  const { title, details } = questionOf(review);
+  const postOnce = idempotentPost();
+  const controls = answerControls(review);
+  const comment = h("textarea", { rows: 1 });
+  const commentBox = disclosure("Add a comment", () =>
+    labelled("Comment", comment, "Kept in the history. The graph does not see it."),
+  );
+  const answerForm = form([controls.fields, commentBox], controls.buttons, submit);
+  const standing = h("div.stack");
+  const given = h("div.stack");
+  const heading = h("h2.question", { dir: "auto" }, title);
+  const element = h(
+    "div.stack.review-card",
+    heading,
+    standing,
+    details !== undefined && valueView(details),
+    given,
+    answerForm,
+  );
+
+  answerForm.addEventListener("input", () => {
+    if (draft === "none") draft = "typed";
+  });
+  answerForm.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    const buttons = controls.buttons.filter((each) => !each.hidden);
+    if (buttons.length === 1) buttons[0].click();
+    else buttons[0].focus();
+  });
+
+  async function submit(pressed) {
+    const body = { resume: controls.read(pressed), comment: comment.value || undefined };
+    const route = path`reviews/${review.review_id}`;
+    draft = "sending";
+    try {
+      const answered = await bodyOf(await postOnce(`${route}/resume`, body));
+      draft = "sent";
+      settle(answered);
+      element.dispatchEvent(new Event("answered", { bubbles: true }));
+    } catch (error) {
+      draft = "typed";
+      if (error.status !== 409) throw error;
+      settle(await get(route));
+      if (review.status === "pending") throw error;
+      if (!element.isConnected) toast(`Your answer to “${title}” was not sent. ${error.message}`, "bad");
+    }
+  }
+
+  function settle(latest) {
+    update(latest);
+    reviewChanged(latest);
+  }
+
+  function update(latest) {
+    if (draft === "sending") return; // only the reply can tell whose answer this is
+    review = latest;
+    const open = review.status === "pending";
+    if (open && draft === "sent") draft = "typed";
+    const overtaken = !open && draft === "typed";
+    const { status, answer, error, can_answer, claimed_by } = review;
+    fillIfChanged(standing, [status, answer, error, can_answer, claimed_by, overtaken], () =>
+      standingView(review, overtaken),
+    );
+    fillIfChanged(given, answer, () => answer && answerView(review, answer.resume));
+    // An unanswered tool call is shown by its form alone.
+    answerForm.hidden = Boolean(answer) && !overtaken;
+    answerForm.classList.toggle("closed", !(open && can_answer));
+    for (const each of controls.buttons) each.disabled = each.hidden || !(open && can_answer);
+  }
+
+  return { element, update, pick: (type) => review.status === "pending" && review.can_answer && controls.pick(type) };
+}
