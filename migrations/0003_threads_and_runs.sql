@@ -50,7 +50,7 @@ CREATE TABLE waypost.runs (
     supersedes boolean NOT NULL,  -- it changes what reviewers saw
     answers boolean NOT NULL,     -- it carries answers
     is_head boolean NOT NULL,     -- first in its thread's queue
-    turn bigint,                  -- its place among all callers' waiting runs
+    turn bigint,                  -- while it waits to start: its place among all callers' runs
     not_before timestamptz NOT NULL,
     multitask_strategy text NOT NULL,
     metadata jsonb NOT NULL,
@@ -73,13 +73,15 @@ CREATE TABLE waypost.runs (
     ended_at timestamptz,
     CHECK (status <> 'running' OR (is_head AND worker_id IS NOT NULL)),
     CHECK ((status IN ('pending', 'running')) = (ended_at IS NULL))
-);
+) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000);  -- polls step over dead rows
+-- To the planner, a partial index that was empty when it last looked is free to scan whole. So no two of these
+-- share a predicate, and a query states only that of the index that it means.
 CREATE UNIQUE INDEX one_head_run_per_thread ON waypost.runs (thread_id) WHERE is_head;
 CREATE INDEX runs_by_thread ON waypost.runs (thread_id, seq);
 CREATE INDEX runs_waiting_by_thread ON waypost.runs (thread_id, seq) WHERE status = 'pending';
-CREATE INDEX runs_waiting_by_caller ON waypost.runs (created_by, turn) WHERE status = 'pending';
+CREATE INDEX runs_waiting_by_caller ON waypost.runs (created_by, turn) WHERE turn IS NOT NULL;
 CREATE INDEX runs_claimable ON waypost.runs (turn NULLS FIRST, seq) WHERE status = 'pending' AND is_head;
-CREATE INDEX runs_by_worker ON waypost.runs (worker_id) WHERE status = 'running';
+CREATE INDEX runs_by_worker ON waypost.runs (worker_id) WHERE worker_id IS NOT NULL;
 
 -- Many ready SSE frames a row. They are numbered from 1 within an attempt.
 CREATE TABLE waypost.events (

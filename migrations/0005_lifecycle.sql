@@ -78,7 +78,8 @@ DECLARE
     rolled_back boolean := outcome ->> 'status' = 'rollback';
 BEGIN
     UPDATE waypost.runs
-    SET status = outcome ->> 'status', is_head = false, worker_id = NULL, ended_at = now(), updated_at = now(),
+    SET status = outcome ->> 'status', is_head = false, turn = NULL, worker_id = NULL,
+        ended_at = now(), updated_at = now(),
         output = outcome #>> '{output,text}', output_id = (outcome #>> '{output,value_id}')::bigint,
         interrupts = outcome ->> 'interrupts', error = nullif(outcome -> 'error', 'null'),
         hidden = hidden OR rolled_back, spec = CASE WHEN rolled_back THEN '{}' ELSE spec END
@@ -186,8 +187,8 @@ BEGIN
         run.worker_id := NULL;
         -- Fair queueing: behind the caller's own backlog, but level with the front of everybody else's.
         run.turn := 1 + greatest(0,
-            (SELECT max(turn) FROM waypost.runs WHERE status = 'pending' AND created_by = run.created_by),
-            (SELECT turn FROM waypost.runs WHERE status = 'pending' AND is_head AND turn IS NOT NULL
+            (SELECT max(turn) FROM waypost.runs WHERE created_by = run.created_by),
+            (SELECT turn FROM waypost.runs WHERE status = 'pending' AND is_head AND coalesce(turn, 0) > 0
              ORDER BY turn NULLS FIRST LIMIT 1));
     END IF;
     INSERT INTO waypost.runs (
@@ -250,9 +251,8 @@ DECLARE
     run waypost.runs;
 BEGIN
     -- Read after the lock, which a takeover holds too: one that is not committed yet cannot be missed.
-    SELECT * INTO run FROM waypost.runs
-    WHERE run_id = (change ->> 'run_id')::uuid AND attempt = (change -> 'attempt')::integer AND status = 'running';
-    IF NOT FOUND THEN
+    SELECT * INTO run FROM waypost.runs WHERE run_id = (change ->> 'run_id')::uuid;
+    IF (run.attempt = (change -> 'attempt')::integer AND run.status = 'running') IS NOT TRUE THEN
         RETURN '{"refused": "fenced"}';
     END IF;
 
@@ -267,7 +267,7 @@ BEGIN
     IF change ? 'outcome' THEN
         RETURN waypost.finish_run(thread, run, change -> 'outcome');
     ELSIF change ? 'hand_over' THEN
-        UPDATE waypost.runs SET status = 'pending', worker_id = NULL, turn = NULL, events_lost = false, updated_at = now()
+        UPDATE waypost.runs SET status = 'pending', worker_id = NULL, events_lost = false, updated_at = now()
         WHERE run_id = run.run_id;
     ELSIF run.crashes > 0 AND change ? 'checkpoints' THEN
         UPDATE waypost.runs SET crashes = 0 WHERE run_id = run.run_id;
@@ -277,8 +277,9 @@ END $$;
 
 -- One commit for the changes of many requests and runs. They come sorted by thread id.
 CREATE FUNCTION waypost.apply_changes(changes jsonb) RETURNS jsonb LANGUAGE plpgsql
-SET enable_seqscan = off  -- plans are cached, and one made while a table was tiny would outlive that
-SET plan_cache_mode = force_generic_plan
+-- Everything here is a look-up by key. Plans are cached, and a scan that suited a tiny table would outlive that.
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET jit = off
 SET timezone = 'UTC'
 AS $$
 DECLARE
@@ -305,7 +306,8 @@ END $$;
 -- Starts waiting runs. A run that has crashed `suspect_crashes` times is only handed to an idle worker, alone;
 -- a worker that meets one while it is not idle gets a NULL, and should empty itself.
 CREATE FUNCTION waypost.claim_runs(worker uuid, graphs text[], room integer, idle boolean, suspect_crashes integer)
-RETURNS SETOF jsonb LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off SET timezone = 'UTC' AS $$
+RETURNS SETOF jsonb LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_sort = off SET jit = off SET timezone = 'UTC' AS $$
 DECLARE
     run waypost.runs;
     thread waypost.threads;
@@ -322,9 +324,9 @@ BEGIN
             RETURN;
         END IF;
         UPDATE waypost.runs
-        SET status = 'running', worker_id = worker, attempt = attempt + 1, updated_at = now(),
+        SET status = 'running', worker_id = worker, attempt = attempt + 1, turn = NULL, updated_at = now(),
             started_at = coalesce(started_at, now())
-        WHERE run_id = run.run_id AND status = 'pending' AND crashes = run.crashes RETURNING * INTO run;
+        WHERE run_id = run.run_id AND attempt = run.attempt AND ended_at IS NULL RETURNING * INTO run;
         CONTINUE WHEN NOT FOUND;
         RETURN NEXT waypost.assignment(run, thread);
         idle := false;
@@ -343,12 +345,12 @@ BEGIN
         SELECT thread_id FROM waypost.threads
         WHERE thread_id IN (
             SELECT thread_id FROM waypost.runs
-            WHERE status = 'running' AND worker_id = worker AND (ids IS NULL OR run_id = ANY(ids)))
+            WHERE worker_id = worker AND (ids IS NULL OR run_id = ANY(ids)))
         FOR NO KEY UPDATE SKIP LOCKED) free;
     UPDATE waypost.runs
-    SET status = 'pending', worker_id = NULL, turn = NULL, events_lost = true, crashes = crashes + crashed::integer,
+    SET status = 'pending', worker_id = NULL, events_lost = true, crashes = crashes + crashed::integer,
         updated_at = now()
-    WHERE status = 'running' AND worker_id = worker AND thread_id = ANY(locked) AND (ids IS NULL OR run_id = ANY(ids));
+    WHERE worker_id = worker AND thread_id = ANY(locked) AND (ids IS NULL OR run_id = ANY(ids));
     GET DIAGNOSTICS requeued = ROW_COUNT;
     RETURN requeued;
 END $$;

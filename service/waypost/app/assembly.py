@@ -37,7 +37,7 @@ async def open_service(settings: Settings, graphs: Graphs, url: str) -> AsyncIte
     async with Database(url, settings.pool_size) as db:
         writer, large_values = Writer(db), LargeValues(db)
         saver, hub = Saver(db, large_values, serializer_for(config.checkpointer.serde)), Hub(db, large_values)
-        store = await open_store(db.pool, **store_options(graphs.project))
+        store = await open_store(db, **store_options(graphs.project))
         graphs.attach(saver, store)
         await ensure_default_assistants(
             db, {graph_id: graphs.description(graph_id) for graph_id in graphs.ids}

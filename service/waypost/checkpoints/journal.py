@@ -16,7 +16,7 @@ from waypost.db.lifecycle import save_if_attempt_current
 from waypost.db.writer import Writer
 from waypost.domain.runs import Assignment, Outcome, RunSpec
 
-_LINGER_SECONDS = 0.002
+_LINGER_TURNS = 12  # of the event loop: what LangGraph takes for a step, and microseconds if it is idle
 _LANGGRAPHS_METADATA = ("source", "step", "parents")
 
 current_journal: ContextVar["Journal | None"] = ContextVar("current_journal", default=None)
@@ -62,7 +62,7 @@ class Journal:
         self._sending: asyncio.Event | None = None
         self._next: asyncio.Event | None = None
         self._is_due = False  # the next batch leaves as soon as it can
-        self._timer: asyncio.TimerHandle | None = None
+        self._loop = asyncio.get_running_loop()
         self._began = time.monotonic()
         self._step_began: dict[str, float] = {}
         self._ending: dict[str, Any] = {}
@@ -147,9 +147,6 @@ class Journal:
     def flush(self) -> asyncio.Event:
         """Sends the rows so far. The event is set when they are committed, or never will be."""
         batch = self._next = self._next or asyncio.Event()
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
         if self._broken:
             batch.set()
         elif not self._is_due:
@@ -160,10 +157,17 @@ class Journal:
 
     def _flush_soon(self) -> asyncio.Event:
         """A step that takes no time at all then shares a commit with the one before it."""
-        self._next = self._next or asyncio.Event()
-        if not self._timer and not self._is_due:
-            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.flush)
+        if self._next is None:
+            self._next = asyncio.Event()
+            self._linger(self._next, _LINGER_TURNS)
         return self._next
+
+    def _linger(self, batch: asyncio.Event, turns: int) -> None:
+        if batch is self._next and not self._is_due:
+            if turns:
+                self._loop.call_soon(self._linger, batch, turns - 1)
+            else:
+                self.flush()
 
     async def drain(self) -> None:
         """Waits until a read from the database would see all but the held writes."""

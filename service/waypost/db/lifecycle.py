@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from waypost.db.pool import Database
@@ -120,13 +121,14 @@ async def claim_runs(
     return [row["claimed"] and Assignment.model_validate(row["claimed"]) for row in rows]
 
 
-async def requeue_runs_of_dead_workers(db: Database) -> int:
+async def requeue_runs_of_dead_workers(db: Database, as_of: datetime) -> int:
     requeued = await db.value(
         """
         SELECT sum(waypost.requeue_runs(worker_id, NULL, crashed => true))
-        FROM (SELECT DISTINCT worker_id FROM waypost.runs WHERE status = 'running') holders
-        WHERE NOT EXISTS (SELECT FROM waypost.workers WHERE worker_id = holders.worker_id AND lease_until > now())
-        """
+        FROM (SELECT DISTINCT worker_id FROM waypost.runs WHERE worker_id IS NOT NULL) holders
+        WHERE NOT EXISTS (SELECT FROM waypost.workers WHERE worker_id = holders.worker_id AND lease_until > %s)
+        """,
+        (as_of,),
     )
     return int(requeued or 0)
 

@@ -1,6 +1,7 @@
 """Connections to Postgres. One that is lost shows as `Unavailable`."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -15,14 +16,15 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 from psycopg.types.string import TextLoader
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
+from waypost.db.silence import SilenceWatch
 from waypost.domain.errors import StartupError, Unavailable
 
 Row = dict[str, Any]
 Params = Sequence[Any] | Mapping[str, Any] | None
 T = TypeVar("T")
 
-_WAIT_SECONDS = 30
-_WAIT_SECONDS_WHILE_AWAY = 0.5
+_WAIT_SECONDS = 30  # for a free connection
+_WAIT_SECONDS_WHILE_AWAY = 1
 RETRY_SECONDS = 0.25
 _AWAY = "The database is not reachable. Try again shortly."
 # Notice within seconds a peer that vanished without a word. The URL may say otherwise.
@@ -71,7 +73,8 @@ def connect(url: str) -> psycopg.Connection[Any]:
 class Database:
     def __init__(self, url: str, size: int) -> None:
         self.url = url
-        self.away = False
+        self._away = False
+        self._silence = SilenceWatch(connection_options(url))
         self.pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
             kwargs=connection_options(url),
             min_size=2,
@@ -84,23 +87,34 @@ class Database:
 
     async def __aenter__(self) -> "Database":
         await self.pool.open()
+        self._watching = asyncio.create_task(self._silence.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._watching.cancel()
+        await asyncio.wait([self._watching])
         await self.pool.close()
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[AsyncConnection[Any]]:
-        connection = await self._take()
+        silence = self._silence
+        silence.waiting += 1
+        try:
+            connection = await self._take()
+        finally:
+            silence.waiting -= 1
+        silence.in_use.add(connection)
         try:
             yield connection
+            silence.answers += 1
         except psycopg.Error as error:
             if not (connection.closed or isinstance(error, psycopg.errors.ReadOnlySqlTransaction)):
                 raise
             await connection.close()  # after a failover it may lead to what is now a standby
-            self.away = True
+            self._away = True
             raise Unavailable(_AWAY) from error
         finally:
+            silence.in_use.discard(connection)
             await self.pool.putconn(connection)
 
     @asynccontextmanager
@@ -125,22 +139,27 @@ class Database:
         return None if row is None else next(iter(row.values()))
 
     async def _take(self) -> AsyncConnection[Any]:
-        while True:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not self._silence.is_silent:
             try:
-                connection = await self.pool.getconn(_WAIT_SECONDS_WHILE_AWAY if self.away else _WAIT_SECONDS)
-            except PoolTimeout as error:
-                raise Unavailable(_AWAY) from error
+                # A little at a time, as the database may go away meanwhile.
+                connection = await self.pool.getconn(_WAIT_SECONDS_WHILE_AWAY)
+            except PoolTimeout:
+                if self._away or time.monotonic() > deadline:
+                    break
+                continue
             try:
                 # Finds a connection that was cut while idle, with no round trip: the farewell, then the end.
                 connection.pgconn.consume_input()
                 connection.pgconn.consume_input()
             except psycopg.OperationalError:
-                self.away = True
+                self._away = True
                 await connection.close()
                 await self.pool.putconn(connection)
             else:
-                self.away = False
+                self._away = False
                 return connection
+        raise Unavailable(_AWAY)
 
     @staticmethod
     async def _configure(connection: AsyncConnection[Any]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from waypost.checkpoints.internals import CONFIG_KEY_RESUME_MAP, CONFIG_KEY_RESUMING
+from waypost.db.assistants import get_assistant
 from waypost.db.lifecycle import NewRun
 from waypost.db.reviews import last_review
 from waypost.db.runs import Surroundings, get_run, get_surroundings
@@ -19,7 +20,7 @@ from waypost.domain.run_request import RunRequest
 from waypost.domain.runs import Run, RunSpec
 from waypost.domain.threads import NewThread, Thread
 from waypost.operations.answers import admit_answers, bind_answers, is_by_id
-from waypost.operations.assistants import assistant_id_for, usable_assistant
+from waypost.operations.assistants import assistant_id_for, served_assistant, usable_assistant
 from waypost.operations.enqueue import Started, enqueue
 from waypost.operations.guards import forbid_on_guarded_graph, is_guarded
 from waypost.operations.notifications import check_webhook_url
@@ -148,7 +149,9 @@ class _Decision:
 
     async def _new_run(self, thread_id: str, around: Surroundings) -> NewRun:
         request = self.request
-        assistant = await usable_assistant(self.service, self.caller, around.assistant, request.assistant_id)
+        assistant = served_assistant(
+            self.service, around.assistant or await self._stand_in(around), request.assistant_id
+        )
         if assistant.is_default:
             self.service.default_assistants[assistant.assistant_id] = assistant
         thread = around.thread or self._new_thread(thread_id, assistant)
@@ -156,6 +159,8 @@ class _Decision:
         spec = await self._spec(thread, around, assistant)
         if self.answers:
             await admit_answers(self.service, self.caller, self.answers)
+        else:
+            await usable_assistant(self.service, self.caller, around.assistant, request.assistant_id)
         await self._check_allowed(thread, assistant, spec)
         if graph := self.service.graphs.static(assistant.graph_id):
             check_run_fits(graph, spec)
@@ -174,6 +179,13 @@ class _Decision:
             webhook=request.webhook,
             request_digest=self.idempotency.request_digest if self.idempotency else None,
         )
+
+    async def _stand_in(self, around: Surroundings) -> Assistant | None:
+        """A question can be answered after its assistant is deleted, as the thread has kept its settings."""
+        thread = around.thread
+        if thread and thread.graph_id and thread.questions and self.assistant_id == thread.assistant_id:
+            return await get_assistant(self.service.db, default_assistant_id(thread.graph_id), EVERYTHING)
+        return None
 
     async def _surroundings(self, thread_id: str) -> Surroundings:
         around = await get_surroundings(self.service.db, thread_id, self.scope, self.assistant_id)
