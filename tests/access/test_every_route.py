@@ -163,6 +163,7 @@ def test_ids_of_others_are_of_no_use_through_a_thread_of_ones_own(people, lastin
         own.post("/runs", checkpoint_id=theirs["checkpoint_id"]),
     ):
         assert response.status_code == 404, response.url
+    own.start(input={}, after_seconds=3600)
     assert own.http.post("/runs/cancel", json={"status": "all"}).is_success
     assert (
         ok(people["owner"].http.get(f"/threads/{theirs['thread_id']}/runs/{theirs['run_id']}"))["status"]
@@ -176,3 +177,12 @@ def test_ids_of_others_are_of_no_use_through_a_thread_of_ones_own(people, lastin
         {"context": {"thread_id": theirs["thread_id"]}},
     ):
         assert theirs["marker"] not in own.post("/runs/wait", input={}, **named).text
+
+
+@pytest.mark.parametrize(("permission", "other"), [("audit", "metrics"), ("metrics", "audit")])
+def test_a_permission_opens_its_one_route_without_making_an_admin(server, permission, other):
+    holder = key_holder(server, permission, "client", [permission])
+    assert (holder.http.get(f"/{permission}").status_code, holder.http.get(f"/{other}").status_code) == (
+        200,
+        403,
+    )

@@ -5,6 +5,7 @@ from standardwebhooks import Webhook
 
 from tests.notifications.receiver import Receiver
 from tests.support.paths import PROJECTS
+from tests.support.ports import free_port
 from tests.support.threads import Thread, ok
 from tests.support.waiting import eventually
 from waypost.domain.webhooks import MAX_TRIES
@@ -196,3 +197,10 @@ def test_a_refused_webhook_is_neither_accepted_nor_delivered(serve, receiver, co
     thread.join(run_id)
     assert settled(server, inbox) == []
     assert cause in server.log()
+
+
+def test_a_secret_that_is_too_short_stops_the_start(server):
+    refused = server.cli("serve", "--port", free_port(), env={"WAYPOST_WEBHOOK_SECRET": "hunter2"})
+    assert refused.returncode == 1
+    assert refused.stderr.splitlines()[-1].startswith("Error: WAYPOST_WEBHOOK_SECRET: ")
+    assert "hunter2" not in refused.stderr

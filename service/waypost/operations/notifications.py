@@ -35,20 +35,26 @@ logger = structlog.get_logger()
 
 
 async def prepare(service: Service) -> None:
-    """Tells the database's trigger whether anybody takes review events."""
+    """Before any run starts: stops at settings that cannot work, and has review events recorded if wanted."""
+    if Sender(service).withholds_headers and not service.config.http.disable_webhooks:
+        logger.warning(
+            "A run's webhook gets no secret `webhooks.headers` without `webhooks.url.allowed_domains`"
+        )
+    await _say_if_reviews_are_wanted(service)
+
+
+def duties(service: Service) -> list[Loop]:
+    return [
+        every(_UNWANTED_SECONDS / 24, partial(_say_if_reviews_are_wanted, service)),
+        _Courier(service).run(),
+    ]
+
+
+async def _say_if_reviews_are_wanted(service: Service) -> None:
     if service.settings.webhook_url:
         await outbox.want_review_events(service.db)
     else:
         await outbox.drop_review_events_if_unwanted(service.db, _UNWANTED_SECONDS)
-
-
-def duties(service: Service) -> list[Loop]:
-    sender = Sender(service)
-    if sender.withholds_headers and not service.config.http.disable_webhooks:
-        logger.warning(
-            "A run's webhook gets no secret `webhooks.headers` without `webhooks.url.allowed_domains`"
-        )
-    return [every(_UNWANTED_SECONDS / 24, partial(prepare, service)), _Courier(service, sender).run()]
 
 
 async def check_webhook_url(service: Service, url: str) -> None:
@@ -66,9 +72,9 @@ def _check_enabled(service: Service) -> None:
 
 
 class _Courier:
-    def __init__(self, service: Service, sender: Sender) -> None:
+    def __init__(self, service: Service) -> None:
         self._service = service
-        self._sender = sender
+        self._sender = Sender(service)
         self._under_way: dict[asyncio.Task[object], str] = {}  # with its destination
 
     async def run(self) -> None:
