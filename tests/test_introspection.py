@@ -77,9 +77,11 @@ def test_node_names_follow_helpers_tables_tools_and_tasks():
         """Look something up."""
         return researcher.invoke({})
 
+    notary = single("countersign")
+
     @task
     def sign():
-        return True
+        return notary.invoke({})
 
     @entrypoint()
     def paperwork(request):
@@ -90,5 +92,5 @@ def test_node_names_follow_helpers_tables_tools_and_tasks():
     builder.add_node("tools", ToolNode([research]))
     builder.add_node("file", paperwork)
 
-    expected = {"route", "approve_refund", "tools", "search", "file", "paperwork", "sign"}
+    expected = {"route", "approve_refund", "tools", "search", "file", "paperwork", "countersign"}
     assert node_names(builder.compile()) == expected

@@ -92,7 +92,8 @@ def test_search_count_and_delete_reach_only_ones_own(admin, client, other):
     assert refusal(other.sdk.crons.update, first["cron_id"], enabled=False)[0] == 404
     assert refusal(other.sdk.crons.delete, first["cron_id"])[0] == 404
     thread_id = client.sdk.threads.create()["thread_id"]
-    assert refusal(other.sdk.crons.create_for_thread, thread_id, "ask", schedule=YEARLY, input={})[0] == 404
+    on_thread = other.sdk.crons.create_for_thread
+    assert refusal(on_thread, thread_id, "ask", schedule=YEARLY, input={"value": 1})[0] == 404
     crons.delete(first["cron_id"])
     assert crons.count() == 1
 

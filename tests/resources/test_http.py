@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.resources.people import PROJECT, new_user
+from tests.resources.people import PROJECT, new_key, new_user
 from tests.support.waiting import eventually
 
 
@@ -49,8 +49,9 @@ def test_everything_but_the_probes_moves_under_the_prefix(custom, user):
         f"/threads/{thread_id}/runs/stream", json={"assistant_id": "settings", "input": {}}
     )
     assert "event: values" in streamed.text
-    for header in ("location", "content-location"):
-        assert user.http.get(custom.url + streamed.headers[header]).status_code == 200
+    location = streamed.headers["location"]
+    for as_resolved in (custom.url + location, f"{custom.url}/agents{location}"):  # by HTTP, and by the SDKs
+        assert "event: values" in user.http.get(as_resolved, headers={"last-event-id": "-1"}).text
 
 
 def test_allowed_headers_reach_the_graph_and_credentials_never_do(user):
@@ -68,6 +69,14 @@ def test_allowed_headers_reach_the_graph_and_credentials_never_do(user):
         name: value for name, value in seen.items() if name.lower() in user.http.headers or "-" in name
     } == {"x-tenant": "north"}
     assert "cookie" not in seen
+
+
+def test_a_reviewers_own_headers_do_not_bar_the_answer(keyed, client):
+    thread_id = client.sdk.threads.create()["thread_id"]
+    client.sdk.runs.wait(thread_id, "ask", input={}, headers={"x-desk": "front"})
+    reviewer = new_key(keyed, "reviewer")
+    reviewer.sdk.runs.wait(thread_id, "ask", command={"resume": "yes"}, headers={"x-desk": "back"})
+    assert [run["kwargs"]["context"] for run in client.sdk.runs.list(thread_id)] == [{"x-desk": "front"}] * 2
 
 
 def test_cors_admits_the_listed_origins_only(custom, user):

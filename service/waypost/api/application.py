@@ -103,6 +103,9 @@ class Application:
                 await reply({"detail": detail}, 404)(scope, receive, send)
                 return
             scope["root_path"] = self._prefix
+            # The SDKs reconnect by appending `Location` to their base URL, and both have the prefix.
+            if scope["path"].startswith(f"{self._prefix * 2}/threads/"):
+                scope["path"] = scope["path"].removeprefix(self._prefix)
         await self._api(scope, receive, send)
 
     def lifespan(self) -> AbstractAsyncContextManager[None]:

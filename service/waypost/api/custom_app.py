@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.applications import Starlette
 from starlette.authentication import AuthCredentials
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
@@ -18,6 +17,7 @@ from waypost.api.errors import error_response
 from waypost.api.routing import authenticate, reply
 from waypost.domain.errors import StartupError, WaypostError
 from waypost.runtime.calls import User
+from waypost.runtime.http_app import load_app
 from waypost.runtime.project import Project
 
 _CALLER = "waypost.caller"
@@ -32,7 +32,7 @@ _UNCLAIMED_PATH = {
 class CustomApp:
     def __init__(self, project: Project, spec: str, api: FastAPI) -> None:
         self._project, self._http, self._api = project, project.config.http, api
-        self._app = _load(project, spec)
+        self._app = load_app(project, spec)
         self._state: dict[str, Any] = {}
         # Its middleware is to see the API's requests too, so it is taken out and put around both.
         self._middleware, self._app.user_middleware = self._app.user_middleware, []
@@ -110,16 +110,6 @@ class CustomApp:
             scope, receive, send
         )
         return False
-
-
-def _load(project: Project, spec: str) -> Starlette:
-    try:
-        app = project.load(spec)
-    except StartupError as error:
-        raise StartupError(f"`http.app`: {error.message}") from error
-    if not isinstance(app, Starlette):
-        raise StartupError(f"`http.app`: expected a Starlette or FastAPI app, but got {type(app).__name__}.")
-    return app
 
 
 def _first_match(routes: Iterable[BaseRoute], scope: Scope) -> tuple[BaseRoute | None, Scope]:

@@ -26,4 +26,5 @@ def with_headers(call: Call, request: R) -> R:
 def _may_be_a_guarded_answer(call: Call, request: RunRequest) -> bool:
     """Such an answer must go on under the settings of the run that asked, so other headers would bar it."""
     is_guarded = any(rule.permission for rule in call.service.config.reviews)
-    return not request.input and (is_guarded or call.caller.is_reviewer)
+    may_answer = request.command is not None or request.input is None
+    return may_answer and (is_guarded or call.caller.is_reviewer)

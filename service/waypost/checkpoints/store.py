@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any, cast
 
 import orjson
@@ -13,14 +14,16 @@ from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchOp, 
 from langgraph.store.postgres import AsyncPostgresStore
 from langgraph.store.postgres.base import PostgresIndexConfig
 from psycopg import AsyncCursor
+from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
-from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
+from waypost.checkpoints.journal import Fenced, current_journal
 from waypost.checkpoints.portable_vectors import VectorsAsText, is_embedded_build, with_plain_distances
 from waypost.checkpoints.store_schema import migrate_store
+from waypost.db.pool import Database, patiently
+from waypost.db.workers import was_taken_over
 from waypost.domain.errors import Invalid
 
-_ATTEMPTS = 3
 _COMPARISONS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _UNSTORABLE_CHARACTER = re.compile("[\x00\ud800-\udfff]")
 
@@ -34,11 +37,11 @@ _DELETE_EXPIRED = """
 
 
 async def open_store(
-    pool: AsyncConnectionPool[Any], *, index: PostgresIndexConfig | None = None, ttl: TTLConfig | None = None
+    db: Database, *, index: PostgresIndexConfig | None = None, ttl: TTLConfig | None = None
 ) -> "Store":
-    """A store on this pool, with its tables in place."""
-    portable_vectors = bool(index) and await is_embedded_build(pool)
-    store = Store(pool, index=index, ttl=ttl, portable_vectors=portable_vectors)
+    """A store on this database, with its tables in place."""
+    portable_vectors = bool(index) and await is_embedded_build(db.pool)
+    store = Store(db, index=index, ttl=ttl, portable_vectors=portable_vectors)
     await store.setup()
     return store
 
@@ -54,7 +57,7 @@ class Store(AsyncPostgresStore):
 
     def __init__(
         self,
-        pool: AsyncConnectionPool[Any],
+        db: Database,
         *,
         index: PostgresIndexConfig | None,
         ttl: TTLConfig | None,
@@ -63,37 +66,31 @@ class Store(AsyncPostgresStore):
         # An approximate index picks neighbours before the namespace is applied, and so misses items.
         if index and (portable_vectors or "ann_index_config" not in index):
             index = {**index, "ann_index_config": {**index.get("ann_index_config", {}), "kind": "flat"}}
-        super().__init__(pool, index=index, ttl={"omit_expired": True, **(ttl or {})})
-        self._pool = pool
+        super().__init__(db.pool, index=index, ttl={"omit_expired": True, **(ttl or {})})
+        self._db = db
         self._portable_vectors = portable_vectors
         if self.embeddings:
             self.embeddings = cast(Any, VectorsAsText(self.embeddings))
 
     async def setup(self) -> None:
-        await migrate_store(self._pool, self)
+        await migrate_store(self._db.pool, self)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
         for op in ops:
             _refuse_unstorable_op(op)
-        attempts_left = _ATTEMPTS
-        while True:
-            try:
-                return await super().abatch(ops)
-            except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
-                raise Invalid(f"The store refused the call: {error.diag.message_primary or error}") from error
-            except psycopg.OperationalError as error:
-                # Every operation is safe to repeat, so a cut connection need not fail the caller's run.
-                attempts_left -= 1
-                if not attempts_left or isinstance(error, PoolTimeout | PoolClosed):
-                    raise
-                await self._pool.check()
+        call = partial(super().abatch, ops)
+        try:
+            # Every operation is safe to repeat, so a node waits out an outage like the rest of its run.
+            return await (patiently(call) if current_journal.get() else call())
+        except (psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
+            raise Invalid(f"The store refused the call: {error.diag.message_primary or error}") from error
 
     async def sweep_expired(self, batch_size: int = 1000, max_batches: int = 100) -> int:
         """Delete expired items, a short statement at a time, and return how many."""
         deleted = 0
         for _ in range(max_batches):
-            async with self._pool.connection() as conn:
+            async with self._db.connection() as conn:
                 count = (await conn.execute(_DELETE_EXPIRED, (batch_size,))).rowcount
             deleted += count
             if count < batch_size:
@@ -105,9 +102,17 @@ class Store(AsyncPostgresStore):
 
     @asynccontextmanager
     async def _cursor(self, *, pipeline: bool = False) -> AsyncIterator[Any]:
-        stock_cursor = super()._cursor
         async with AsyncExitStack() as stack:
-            yield _CursorOnDemand(lambda: stack.enter_async_context(stock_cursor(pipeline=pipeline)))
+            yield _CursorOnDemand(lambda: stack.enter_async_context(self._open_cursor(may_write=pipeline)))
+
+    @asynccontextmanager
+    async def _open_cursor(self, *, may_write: bool) -> AsyncIterator[AsyncCursor[Any]]:
+        async with self._db.transaction() if may_write else self._db.connection() as connection:
+            yield connection.cursor(binary=True, row_factory=dict_row)
+            # Asked with the items locked, so that this write cannot land after one of the run's next attempt.
+            journal = current_journal.get() if may_write else None
+            if journal and await was_taken_over(connection, journal.run.run_id, journal.run.attempt):
+                raise Fenced
 
     def _prepare_batch_PUT_queries(self, put_ops: Sequence[tuple[int, PutOp]]) -> Any:
         queries, embedding_request = super()._prepare_batch_PUT_queries(put_ops)

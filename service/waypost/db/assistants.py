@@ -37,7 +37,8 @@ async def ensure_default_assistants(db: Database, descriptions: Mapping[str, str
         INSERT INTO waypost.assistants (assistant_id, graph_id, is_default, name, description, metadata)
         SELECT assistant_id, graph_id, true, graph_id, description, '{"created_by": "system"}'
         FROM jsonb_to_recordset(%s) AS (assistant_id uuid, graph_id text, description text)
-        ON CONFLICT (assistant_id) DO UPDATE SET description = excluded.description WHERE assistants.version = 1
+        ON CONFLICT (assistant_id) DO UPDATE SET description = excluded.description, updated_at = now()
+        WHERE assistants.version = 1 AND assistants.description IS DISTINCT FROM excluded.description
         """,
         [Jsonb(defaults)],
     )

@@ -122,7 +122,8 @@ async def _change_run(service: Service, caller: Caller, cron: Cron, run_fields: 
 async def _check_run(service: Service, caller: Caller, cron: Cron) -> None:
     if cron.thread_id and "on_run_completed" in cron.run_fields():
         raise Invalid("on_run_completed: it is for a cron with no thread.")
-    decide = await plan_run(service, caller, cron.thread_id, cron.run_request())
+    # With a key, as at a tick: without one, some checks are left to the moment of enqueueing.
+    decide = await plan_run(service, caller, cron.thread_id, cron.run_request(), str(uuid4()))
     await decide()
 
 

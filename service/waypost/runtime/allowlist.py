@@ -5,11 +5,10 @@ import sys
 from enum import Enum
 from typing import Any
 
-from langgraph._internal._serde import build_serde_allowlist
 from langgraph.pregel import Pregel
 from pydantic import BaseModel
 
-from waypost.checkpoints.internals import STRICT_MSGPACK_ENABLED
+from waypost.checkpoints.internals import STRICT_MSGPACK_ENABLED, build_serde_allowlist
 from waypost.runtime.project import Project
 
 Allowlist = set[tuple[str, ...]]

@@ -1,7 +1,7 @@
-"""Finds the graphs and tasks that a node's code refers to, without running it.
+"""Finds the graphs that a node's code refers to, without running it.
 
 LangGraph only notices the first subgraph that a node names directly. Real nodes also reach them through
-helpers, tools and lookup tables, and the functional API declares its tasks nowhere.
+helpers, tools, tasks and lookup tables.
 """
 
 import inspect
@@ -13,10 +13,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from langchain_core.runnables import Runnable
-from langgraph.func import task
 from langgraph.pregel import Pregel
 
-_TASK_TYPE = type(task(lambda: None))
 _LARGEST_LOOKUP_TABLE = 200
 
 
@@ -30,8 +28,6 @@ def reachable_node_names(graph: Pregel[Any, Any, Any, Any]) -> Iterator[str]:
         seen[id(thing)] = thing
         if isinstance(thing, Pregel):
             yield from thing.nodes
-        elif isinstance(thing, _TASK_TYPE):
-            yield getattr(thing.func, "__name__", type(thing.func).__name__)
         pending.extend(_referents(thing))
 
 

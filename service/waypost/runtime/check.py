@@ -1,13 +1,17 @@
 """Finds what would go wrong when a project is served, without a database."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 
 from waypost.domain.errors import StartupError
 from waypost.domain.project import ReviewRule
+from waypost.domain.webhooks import operator_headers
+from waypost.runtime.auth import ProjectAuth
 from waypost.runtime.graphs import Graph, Graphs
+from waypost.runtime.http_app import load_app
 from waypost.runtime.introspection import node_names
 from waypost.runtime.project import Project
 from waypost.runtime.store_config import store_options
@@ -78,22 +82,26 @@ def _rule_problem(rule: ReviewRule, graphs: Graphs) -> str | None:
     except StartupError as error:
         return f"cannot look for the node `{rule.node}`; a rule without `node` needs no look. {error.message}"
     if rule.node not in nodes:
-        return f"graph `{rule.graph}` has no node `{rule.node}`. {suggestion(rule.node, nodes)}"
+        return (
+            f"graph `{rule.graph}` has no node `{rule.node}`. {suggestion(rule.node, nodes)} "
+            "For a `@task`, name the node or entrypoint that calls it."
+        )
     return None
 
 
 def _check_other_code(project: Project) -> Iterator[str]:
     config = project.config
-    for key, spec in (("auth.path", config.auth and config.auth.path), ("http.app", config.http.app)):
+    checks: list[tuple[str, Callable[[], object]]] = [
+        ("`auth.path`: ", lambda: config.auth and ProjectAuth(project, config.auth)),
+        ("", lambda: config.http.app and load_app(project, config.http.app)),
+        ("", lambda: store_options(project)),
+        ("", lambda: operator_headers(config.webhooks, os.environ)),
+    ]
+    for place, check in checks:
         try:
-            if spec:
-                project.load(spec)
+            check()
         except StartupError as error:
-            yield f"`{key}`: {error.message}"
-    try:
-        store_options(project)
-    except StartupError as error:
-        yield error.message
+            yield place + error.message
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

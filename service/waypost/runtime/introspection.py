@@ -35,7 +35,7 @@ def mermaid(graph: Graph, xray: bool | int = False) -> str:
 
 
 def node_names(graph: Graph) -> set[str]:
-    """The nodes and tasks, at any depth, that can be found without running the graph."""
+    """The nodes, at any depth, that can be found without running the graph. A `@task` is no node."""
     return set(reachable_node_names(graph)) - {START}
 
 
