@@ -29,8 +29,9 @@ CREATE TABLE waypost.reviews (
     expires_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );
+-- A look-up by thread says `closed_at IS NULL` for pending, so that no plan walks all pending reviews by status.
 CREATE UNIQUE INDEX one_pending_review_per_question ON waypost.reviews (thread_id, interrupt_id)
-    WHERE status = 'pending';
+    WHERE closed_at IS NULL;
 CREATE INDEX reviews_by_thread ON waypost.reviews (thread_id, seq);
 CREATE INDEX reviews_in_order ON waypost.reviews (seq);
 CREATE INDEX reviews_by_status ON waypost.reviews (status, seq);
@@ -181,7 +182,7 @@ BEGIN
         WHERE review_id = id;
         UPDATE waypost.threads SET discarded_at = now()
         WHERE thread_id = review.thread_id AND temporary AND status <> 'busy'
-          AND NOT EXISTS (SELECT FROM waypost.reviews WHERE thread_id = review.thread_id AND status = 'pending');
+          AND NOT EXISTS (SELECT FROM waypost.reviews WHERE thread_id = review.thread_id AND closed_at IS NULL);
     END IF;
 END $$;
 
@@ -193,7 +194,8 @@ BEGIN
     IF EXISTS (
         SELECT FROM jsonb_to_recordset(answers) AS given (review_id uuid, status text, override text)
         WHERE NOT EXISTS (
-            SELECT FROM waypost.reviews WHERE review_id = given.review_id AND status = 'pending' AND CASE
+            SELECT FROM waypost.reviews WHERE review_id = given.review_id AND CASE
+                WHEN status <> 'pending' THEN false
                 WHEN given.status = 'expired' THEN expires_at <= now()
                 ELSE (expires_at <= now()) IS NOT TRUE
                     AND (claimed_by <> actor AND claim_expires_at > now() AND given.override IS NULL) IS NOT TRUE
@@ -217,7 +219,7 @@ CREATE FUNCTION waypost.supersede_reviews(thread text, actor text, except_ids te
 LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE waypost.reviews SET status = 'superseded', closed_by = actor, closed_at = now()
-    WHERE thread_id = thread AND status = 'pending' AND interrupt_id <> ALL(except_ids);
+    WHERE thread_id = thread AND closed_at IS NULL AND interrupt_id <> ALL(except_ids);
 END $$;
 
 -- Whether the task that put a question still waits: it has no output, and no checkpoint came after it.

@@ -67,7 +67,7 @@ BEGIN
         searchable = thread.searchable, state_updated_at = thread.state_updated_at, updated_at = now(),
         expires_at = now() + make_interval(secs => 60 * ttl_minutes),
         discarded_at = CASE WHEN temporary AND NOT busy AND NOT EXISTS (
-            SELECT FROM waypost.reviews WHERE thread_id = thread.thread_id AND status = 'pending') THEN now() END
+            SELECT FROM waypost.reviews WHERE thread_id = thread.thread_id AND closed_at IS NULL) THEN now() END
     WHERE thread_id = thread.thread_id;
     RETURN busy;
 END $$;
