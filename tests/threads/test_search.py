@@ -145,8 +145,18 @@ def test_state_inside_a_subgraph(host):
     inner = thread.get("/state")["tasks"][0]["checkpoint"]
     assert host.sdk.threads.get_state(thread.id, checkpoint=inner)["next"] == ["ask"]
     assert len(host.sdk.threads.get_history(thread.id, checkpoint=inner)) == 3
-    for route in ("/state/checkpoint", "/history"):
-        assert thread.post(route, checkpoint={"checkpoint_ns": "nowhere:1"}).status_code == 404
+    assert host.sdk.threads.get_history(thread.id, checkpoint={"checkpoint_ns": "nowhere:1"}) == []
+
+
+def test_the_history_of_a_subagent_is_read_by_its_namespace(host):
+    thread = Thread(host, "pauses")
+    thread.wait(input={"to": "unseen"})
+    inner = {"checkpoint_ns": f"unseen:{thread.get('/state')['tasks'][0]['id']}"}
+    [latest] = host.sdk.threads.get_history(thread.id, checkpoint=inner, limit=1)
+    assert (latest["values"], latest["checkpoint"]["checkpoint_ns"]) == (
+        {"to": "unseen"},
+        inner["checkpoint_ns"],
+    )
 
 
 def test_include_and_patched_metadata(host):

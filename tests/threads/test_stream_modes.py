@@ -72,6 +72,20 @@ def test_lifecycle_does_not_change_which_messages_arrive(host, modes):
     ]
 
 
+def test_a_remote_subgraphs_tokens_accumulate(host, server):
+    events = Thread(host, "remote_chat").stream(
+        input=says("two words"),
+        context={"url": server.url},
+        stream_mode=["messages", "lifecycle"],
+        stream_subgraphs=True,
+    )
+    assert [event.data[0]["content"] for event in events if event.event == "messages/partial"][:2] == [
+        "two",
+        "two words",
+    ]
+    assert events[-1].data["status"] == "success"
+
+
 def test_a_namespace_leaves_out_its_subagents_but_not_their_lifecycle(host):
     thread = Thread(host, "tooling")
     body = {"assistant_id": "tooling", "input": says("bees"), "stream_mode": ["updates", "lifecycle"]}

@@ -82,6 +82,26 @@ def test_the_sdk_follows_a_thread_through_a_rollback(host, tmp_path):
     parts.close()
 
 
+def test_a_reader_that_is_cut_off_before_its_first_event_misses_nothing(host):
+    thread = Thread(host, "steps")
+    thread.wait(input={"n": 0})
+    with host.http.stream("GET", f"{thread.path}/stream?stream_mode=lifecycle") as response:
+        of_thread = response.headers["location"]
+    with thread.open_stream(input={"n": 0}, stream_mode=["updates", "values"], after_seconds=1) as response:
+        of_new_run, run_id = (
+            response.headers["location"],
+            response.headers["content-location"].rpartition("/")[2],
+        )
+    with thread.open_rejoin(run_id, stream_mode="updates") as response:
+        of_rejoin = response.headers["location"]
+    thread.join(run_id)
+
+    assert list(sse_events(host.http.get(of_new_run))) == thread.rejoin(run_id)
+    assert [event.event for event in sse_events(host.http.get(of_rejoin))] == [*3 * ["updates"], "end"]
+    with host.http.stream("GET", of_thread) as response:
+        assert [event.data["run_id"] for event in one_run(sse_events(response))] == [run_id, run_id]
+
+
 def test_wrong_requests(host):
     thread = Thread(host)
     with following(host, thread, "junk") as events:

@@ -166,7 +166,7 @@ def test_a_default_ttl_and_callers_with_keys(host, serve, tmp_path):
         server.http.headers["x-api-key"] = keys[name]
         assert thread.post("/copy").status_code == copy_status
         assert ok(server.http.post("/threads/prune", json={"thread_ids": [thread.id]})) == {"pruned_count": 0}
-        assert server.http.post("/runs/cancel", json={"status": "all"}).status_code == 204
+        assert server.http.post("/runs/cancel", json={"status": "all"}).status_code == 404
         for path in (f"{waiting.path}/stream", f"/runs/{run_id}/stream"):
             assert server.http.get(path).status_code == 404
     server.http.headers["x-api-key"] = keys["rival"]

@@ -50,7 +50,7 @@ async def create_runs(call: Call, body: Annotated[list[BatchedRun], fastapi.Body
 
 @routes.post("/runs/cancel", status_code=204)
 async def cancel_runs(call: Call, body: Cancellation, action: CancelAction = "interrupt") -> Response:
-    """Cancels the runs that fit every field given. Those that have ended are passed over."""
+    """Cancels the runs that fit every field given. Those that have ended are passed over; with none left it is 404."""
     if body.run_ids is not None and body.thread_id is None:
         raise Invalid("run_ids: needs `thread_id`.")
     if body.run_ids is None and body.status is None:

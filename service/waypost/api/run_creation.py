@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Query, Response
 
@@ -75,9 +76,10 @@ async def _stream(
     call: Call, thread_id: str | None, body: RunRequest, namespaces: list[str] | None
 ) -> Response:
     started = await _start(call, thread_id, body)
+    rejoin = "stream?after=-1" + "".join(f"&namespace={quote(each, safe='')}" for each in namespaces or ())
     frames = filtered(call.service.hub.follow(started.run, START, started.log), namespaces=namespaces or ())
     return event_stream(
-        call, frames, run_links(call, started.run, "stream"), _on_disconnect(call, started, body)
+        call, frames, run_links(call, started.run, rejoin), _on_disconnect(call, started, body)
     )
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from typing import Annotated, Literal, get_args
+from urllib.parse import urlencode
 
 from fastapi import Header, Query, Response
 from pydantic import BaseModel, Field
@@ -24,6 +25,7 @@ routes = router("Runs")
 NAMESPACE_DOCS = (
     "Only the events of these subgraphs, without their subagents'. An empty one is the root graph."
 )
+AFTER_DOCS = "Stands in for `Last-Event-ID` when that header is absent."
 LastEventId = Annotated[str | None, Header(description="`-1` replays from the start.")]
 _RUN_FIELDS = list(schemas.SelectedRun.model_fields)
 
@@ -32,6 +34,7 @@ class Rejoin(BaseModel):
     stream_mode: list[str] = Field(default=[], description="Only events of these modes.")
     namespace: list[str] = Field(default=[], description=NAMESPACE_DOCS)
     checkpoint_id: str | None = Field(default=None, description="Replays from this checkpoint of the run.")
+    after: str | None = Field(default=None, description=AFTER_DOCS)
     cancel_on_disconnect: bool = False
 
 
@@ -124,11 +127,12 @@ async def _rejoin(
 ) -> Response:
     modes = choices("stream_mode", query.stream_mode, get_args(StreamMode))
     run = await runs.get_run(call.service, call.caller, thread_id, run_id, hidden_too=True)
-    frames = await rejoin_run(call.service, run, last_event_id, query.checkpoint_id)
+    stream = await rejoin_run(call.service, run, last_event_id or query.after, query.checkpoint_id)
+    again = query.model_dump(exclude_defaults=True, exclude={"checkpoint_id"}) | {"after": stream.start}
     return event_stream(
         call,
-        filtered(frames, modes, query.namespace),
-        run_links(call, run, "stream"),
+        filtered(stream.frames, modes, query.namespace),
+        run_links(call, run, f"stream?{urlencode(again, doseq=True)}"),
         _canceller(call, run, query.cancel_on_disconnect),
     )
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from waypost.db.thread_runs import active_runs
 from waypost.domain.access import Caller
-from waypost.domain.errors import WaypostError
+from waypost.domain.errors import NotFound, WaypostError
 from waypost.domain.run_request import RunRequest
 from waypost.domain.runs import CancelAction, Run, RunStatus
 from waypost.operations.enqueue import enqueue
@@ -67,6 +67,8 @@ async def cancel_runs(
     value = {"thread_id": thread_id, "run_ids": run_ids, "action": action}
     scope = await service.access.scope(caller, "threads", "update", value)
     runs = await active_runs(service.db, scope, thread_id, run_ids, statuses)
+    if not runs:
+        raise NotFound("There is no such run that has not ended, so there is nothing to cancel.")
     for run in runs:
         await check_may_cancel(service, caller, run, action)
     for start in range(0, len(runs), _CANCEL_BATCH):

@@ -8,7 +8,6 @@ from uuid import uuid4
 import orjson
 from langchain_core.runnables import RunnableConfig
 
-from waypost.checkpoints.pauses import nodes_of
 from waypost.db.lifecycle import NewRun, delete_threads
 from waypost.db.runs import get_surroundings
 from waypost.domain.access import EVERYTHING, Caller
@@ -35,7 +34,6 @@ async def get_state(
     thread, snapshot = await get_thread(service, caller, thread_id), EMPTY
     if _has_run(thread):
         async with _graph_of(service, caller, thread) as (graph, config):
-            _check_subgraph(graph, at)
             snapshot = await read_snapshot(graph, at_checkpoint(config, at), subgraphs=subgraphs)
     if snapshot.created_at is None and at and "checkpoint_id" in at:
         raise NotFound(_NO_CHECKPOINT)
@@ -64,7 +62,6 @@ async def get_history(
         return []
     before: RunnableConfig | None = {"configurable": {"checkpoint_id": before_id}} if before_id else None
     async with _graph_of(service, caller, thread) as (graph, config):
-        _check_subgraph(graph, at)
         snapshots = graph.aget_state_history(
             at_checkpoint(config, at), filter=metadata, before=before, limit=limit
         )
@@ -116,16 +113,6 @@ async def fill_new_thread(
     except WaypostError:
         await delete_threads(service.db, [thread_id])
         raise
-
-
-def _check_subgraph(graph: Graph, at: Coordinates) -> None:
-    path = "|".join(nodes_of((at or {}).get("checkpoint_ns", "")))
-    if (
-        at
-        and at.get("checkpoint_ns")
-        and not (path and any(graph.get_subgraphs(namespace=path, recurse=True)))
-    ):
-        raise NotFound(f"checkpoint.checkpoint_ns: the graph shows no subgraph at `{path}`.")
 
 
 def _has_run(thread: Thread) -> bool:

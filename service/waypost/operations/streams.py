@@ -26,9 +26,15 @@ FROM_THE_START = ("-1", "0", "-")
 _END_NUMBER = 3  # of `end` among the closing frames
 
 
+@dataclass(slots=True)
+class Stream:
+    frames: Frames
+    start: str  # as an event's id, for a reader that is cut off before it has had one
+
+
 async def rejoin_run(
     service: Service, run: Run, last_event_id: str | None, checkpoint_id: str | None = None
-) -> Frames:
+) -> Stream:
     """`checkpoint_id` names the state that the caller shows already, and so what it need not be sent."""
     position, notice = START, []
     if checkpoint_id and (not last_event_id or last_event_id in FROM_THE_START):
@@ -45,23 +51,24 @@ async def rejoin_run(
         async for ready in service.hub.follow(run, position):
             yield ready
 
-    return frames()
+    return Stream(frames(), _event_id(run.seq, position))
 
 
 async def follow_thread(
     service: Service, caller: Caller, thread_id: str, last_event_id: str | None, modes: Collection[str]
-) -> Frames:
+) -> Stream:
     """From the start of the current run, or after `last_event_id`, until the thread is deleted."""
     await get_thread(service, caller, thread_id)
-    follower = _ThreadFollower(service, caller, thread_id, modes)
+    db, position, is_lost = service.db, START, False
+    parsed = parse_id(last_event_id or "")
     if last_event_id in FROM_THE_START:
-        return follower.frames(await thread_runs.seq_of_last_expired_run(service.db, thread_id) + 1)
-    if last_event_id and (parsed := parse_id(last_event_id)):
-        latest = await thread_runs.latest_run_seqs(service.db, [thread_id])
-        if parsed[0] <= latest.get(thread_id, 0):
-            return follower.frames(*parsed)
-    seq = await thread_runs.seq_before_current_run(service.db, thread_id) + 1
-    return follower.frames(seq, is_lost=bool(last_event_id))
+        seq = await thread_runs.seq_of_last_expired_run(db, thread_id) + 1
+    elif parsed and parsed[0] <= (await thread_runs.latest_run_seqs(db, [thread_id])).get(thread_id, 0) + 1:
+        seq, position = parsed
+    else:
+        seq, is_lost = await thread_runs.seq_before_current_run(db, thread_id) + 1, bool(last_event_id)
+    frames = _ThreadFollower(service, caller, thread_id, modes).frames(seq, position, is_lost=is_lost)
+    return Stream(frames, _event_id(seq, position))
 
 
 @dataclass(slots=True)
@@ -71,7 +78,7 @@ class _ThreadFollower:
     thread_id: str
     modes: Collection[str]
 
-    async def frames(self, seq: int, position: Position = START, *, is_lost: bool = False) -> Frames:
+    async def frames(self, seq: int, position: Position, *, is_lost: bool) -> Frames:
         """Of the run `seq` after `position`, and of all later runs."""
         service, thread_id, done = self.service, self.thread_id, seq - 1
         if is_lost:
@@ -106,6 +113,10 @@ class _ThreadFollower:
             read = partial(get_state, self.service, self.caller, self.thread_id, None, subgraphs=False)
             update = {"thread_id": self.thread_id, "state": await patiently(read)}
             yield [frame("state_update", encode(update), run.seq, (position[0], _END_NUMBER + 1))]
+
+
+def _event_id(seq: int, position: Position) -> str:
+    return f"{seq}-{position[0]}-{position[1]}"
 
 
 def _read_end(end: bytes) -> tuple[Position, str]:

@@ -3,7 +3,12 @@
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from typing import Any
 
-from langchain_core.messages import BaseMessage, BaseMessageChunk, message_chunk_to_message
+from langchain_core.messages import (
+    BaseMessage,
+    BaseMessageChunk,
+    message_chunk_to_message,
+    messages_from_dict,
+)
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_HIDDEN
@@ -99,7 +104,7 @@ class Streamer:
             self._send_lifecycle(self._subgraphs.on_task(ns, data))
         if ns and not self._spec.stream_subgraphs:
             if mode == "messages":
-                self._unseen_messages[data[0].id] = data[1]
+                self._unseen_messages[_as_message(data[0]).id] = data[1]
             return
         if mode == "updates" and self._unseen_messages:
             # LangGraph takes these for streamed, and would not send them when the subgraph returns them.
@@ -126,7 +131,7 @@ class Streamer:
                     self._metadata, self._metadata_json = metadata, encode(metadata)
                 self._emit("messages" + suffix, b"[%b,%b]" % (encode(message), self._metadata_json))
             else:
-                self._accumulate(*data)
+                self._accumulate(_as_message(data[0]), data[1])
             return
         if mode == "tools" and self._tools:
             self._send("tools" + suffix, self._tools.event(data))
@@ -162,6 +167,15 @@ class Streamer:
         else:
             self._send("messages/complete", [message])
         self._messages[message.id] = message
+
+
+def _as_message(message: BaseMessage | Json) -> BaseMessage:
+    """A remote subgraph's messages come as JSON."""
+    return (
+        messages_from_dict([{"type": message["type"], "data": message}])[0]
+        if isinstance(message, dict)
+        else message
+    )
 
 
 def _messages_in(update: Any) -> Iterator[BaseMessage]:

@@ -11,6 +11,7 @@ from langchain_core.tools import tool
 from langgraph.channels.delta import DeltaChannel
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.pregel.remote import RemoteGraph
 from langgraph.types import Command, Send, interrupt
 
 
@@ -93,6 +94,13 @@ def call_tool(state):
 
 
 tooling = line(MessagesState, ("model", call_tool), ("tools", ToolNode([research])))
+
+
+def remote_chat(config):
+    """`nested_chat` as a remote subgraph, on the server that `url` names."""
+    return line(MessagesState, ("remote", RemoteGraph("nested_chat", url=config["configurable"]["url"])))
+
+
 handoff = line(
     Answers, ("leave", lambda state: Command(graph=Command.PARENT, update={"answers": ["left"]}, goto="desk"))
 )
