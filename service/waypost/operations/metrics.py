@@ -32,7 +32,7 @@ _GAUGES_BY_COLUMN = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class _Collected:
     metrics: list[Metric]
 
