@@ -4,10 +4,10 @@ import asyncio
 from contextlib import AsyncExitStack
 
 import pytest
-from psycopg_pool import AsyncConnectionPool
 
 from tests.support.postgres import sql
 from waypost.checkpoints.store import open_store
+from waypost.db.pool import Database
 from waypost.domain.errors import Invalid, StartupError
 
 
@@ -20,13 +20,11 @@ INDEX = {"dims": 3, "embed": count_pets, "fields": ["text"]}
 
 @pytest.fixture
 async def new_store(database_url):
-    """Each store has a pool of its own, with one connection."""
+    """Each store has a pool of its own, with two connections."""
     async with AsyncExitStack() as pools:
 
         async def new(**options):
-            settings = {"autocommit": True, "prepare_threshold": None}
-            pool = AsyncConnectionPool(database_url, min_size=1, kwargs=settings, open=False, timeout=5)
-            return await open_store(await pools.enter_async_context(pool), **options)
+            return await open_store(await pools.enter_async_context(Database(database_url, 2)), **options)
 
         yield new
 
@@ -108,8 +106,8 @@ async def test_scores_of_full_size_vectors(new_store, distance, score):
 
 async def test_no_connection_is_held_while_embedding(new_store):
     async def embed(texts):
-        assert await store.aget(("pets",), "tom") is None  # needs the pool's only connection
-        return count_pets(texts)
+        async with store.conn.connection(timeout=5), store.conn.connection(timeout=5):  # all that it has
+            return count_pets(texts)
 
     store = await new_store(index=INDEX | {"embed": embed})
     await store.aput(("pets",), "tom", {"text": "cat"})

@@ -126,7 +126,7 @@ class Store(AsyncPostgresStore):
         from_the_top = [(index, op._replace(limit=op.limit + op.offset)) for index, op in search_ops]
         queries, embedding_requests = super()._prepare_batch_search_queries(from_the_top)
         for (_, params), (_, op) in zip(queries, search_ops, strict=True):
-            params[-2:] = op.limit, op.offset
+            params[-2:] = cast(Any, (op.limit, op.offset))
         if self._portable_vectors:
             queries = [(with_plain_distances(query), params) for query, params in queries]
         return queries, embedding_requests

@@ -1,7 +1,6 @@
 """Connections to Postgres. One that is lost shows as `Unavailable`."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -24,7 +23,7 @@ Params = Sequence[Any] | Mapping[str, Any] | None
 T = TypeVar("T")
 
 _WAIT_SECONDS = 30  # for a free connection
-_WAIT_SECONDS_WHILE_AWAY = 1
+_WAIT_SECONDS_WHILE_AWAY = 0.5
 RETRY_SECONDS = 0.25
 _AWAY = "The database is not reachable. Try again shortly."
 # Notice within seconds a peer that vanished without a word. The URL may say otherwise.
@@ -97,12 +96,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[AsyncConnection[Any]]:
-        silence = self._silence
-        silence.waiting += 1
-        try:
-            connection = await self._take()
-        finally:
-            silence.waiting -= 1
+        connection, silence = await self._take(), self._silence
         silence.in_use.add(connection)
         try:
             yield connection
@@ -111,7 +105,7 @@ class Database:
             if not (connection.closed or isinstance(error, psycopg.errors.ReadOnlySqlTransaction)):
                 raise
             await connection.close()  # after a failover it may lead to what is now a standby
-            self._away = True
+            self._lost_one()
             raise Unavailable(_AWAY) from error
         finally:
             silence.in_use.discard(connection)
@@ -139,27 +133,32 @@ class Database:
         return None if row is None else next(iter(row.values()))
 
     async def _take(self) -> AsyncConnection[Any]:
-        deadline = time.monotonic() + _WAIT_SECONDS
         while not self._silence.is_silent:
             try:
-                # A little at a time, as the database may go away meanwhile.
-                connection = await self.pool.getconn(_WAIT_SECONDS_WHILE_AWAY)
-            except PoolTimeout:
-                if self._away or time.monotonic() > deadline:
-                    break
-                continue
+                async with asyncio.timeout(_WAIT_SECONDS_WHILE_AWAY if self._away else _WAIT_SECONDS) as wait:
+                    self._silence.waiting.add(wait)
+                    try:
+                        connection = await self.pool.getconn(_WAIT_SECONDS)
+                    finally:
+                        self._silence.waiting.discard(wait)
+            except (TimeoutError, PoolTimeout):
+                break
             try:
                 # Finds a connection that was cut while idle, with no round trip: the farewell, then the end.
                 connection.pgconn.consume_input()
                 connection.pgconn.consume_input()
             except psycopg.OperationalError:
-                self._away = True
+                self._lost_one()
                 await connection.close()
                 await self.pool.putconn(connection)
             else:
                 self._away = False
                 return connection
         raise Unavailable(_AWAY)
+
+    def _lost_one(self) -> None:
+        self._away = True
+        self._silence.cut_waits_short(_WAIT_SECONDS_WHILE_AWAY)
 
     @staticmethod
     async def _configure(connection: AsyncConnection[Any]) -> None:

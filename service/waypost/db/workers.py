@@ -1,5 +1,6 @@
 """Workers' leases, in the database's time, and what each worker holds."""
 
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -8,19 +9,17 @@ from waypost.db.pool import Database
 from waypost.domain.runs import CancelAction
 
 
-def renew_lease(connection: psycopg.Connection[Any], worker_id: str, seconds: float) -> bool:
-    """Returns whether the lease was still good."""
-    cursor = connection.execute(
+def renew_lease(connection: psycopg.Connection[Any], worker_id: str, seconds: float) -> datetime:
+    """Returns the database's time."""
+    renewed_at: datetime
+    [(renewed_at,)] = connection.execute(
         """
-        WITH renewed AS (
-            INSERT INTO waypost.workers VALUES (%(id)s, now() + make_interval(secs => %(seconds)s))
-            ON CONFLICT (worker_id) DO UPDATE SET lease_until = excluded.lease_until
-        )
-        SELECT FROM waypost.workers WHERE worker_id = %(id)s AND lease_until > now()
+        INSERT INTO waypost.workers VALUES (%s, now() + make_interval(secs => %s))
+        ON CONFLICT (worker_id) DO UPDATE SET lease_until = excluded.lease_until RETURNING now()
         """,
-        {"id": worker_id, "seconds": seconds},
+        (worker_id, seconds),
     )
-    return cursor.rowcount > 0
+    return renewed_at
 
 
 async def forget_dead_workers(db: Database) -> None:
@@ -34,6 +33,14 @@ async def held_runs(db: Database, worker_id: str) -> dict[str, int]:
         (worker_id,),
     )
     return held or {}
+
+
+async def was_taken_over(connection: psycopg.AsyncConnection[Any], run_id: str, attempt: int) -> bool:
+    cursor = await connection.execute(
+        "SELECT FROM waypost.runs WHERE run_id = %s AND (attempt > %s OR status = 'pending')",
+        (run_id, attempt),
+    )
+    return cursor.rowcount > 0
 
 
 async def cancel_requests(db: Database, worker_id: str) -> dict[str, CancelAction]:

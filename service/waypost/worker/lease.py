@@ -1,7 +1,7 @@
 """The process's lease. It is renewed off the event loop, so that a node that blocks the loop keeps its run."""
 
 import threading
-import time
+from datetime import datetime
 from typing import Any
 
 import psycopg
@@ -19,14 +19,15 @@ class Lease:
         self._worker_id = worker_id
         self._seconds = seconds
         self._connection: psycopg.Connection[Any] | None = None
-        self._unbroken_since: float | None = None
+        self._unbroken: tuple[datetime, datetime] | None = None  # its first and last renewal with none missed
         self._released = threading.Event()
 
     @property
-    def is_steady(self) -> bool:
-        """Whether others have had time to renew theirs. After an outage all leases are overdue, through no fault."""
-        since = self._unbroken_since
-        return since is not None and time.monotonic() - since >= self._seconds / 2
+    def witnessed_until(self) -> datetime | None:
+        """The latest time by which others, too, could have renewed. After an outage all leases are overdue."""
+        if (span := self._unbroken) and (span[1] - span[0]).total_seconds() >= self._seconds / 2:
+            return span[1]
+        return None
 
     def acquire(self) -> None:
         self._renew()
@@ -44,12 +45,12 @@ class Lease:
     def _renew(self) -> None:
         try:
             self._connection = self._connection or psycopg.connect(**self._options)
-            was_good = renew_lease(self._connection, self._worker_id, self._seconds)
+            now = renew_lease(self._connection, self._worker_id, self._seconds)
         except psycopg.Error as error:
             if self._connection:
                 logger.warning("Lost the database", cause=str(error).splitlines()[0])
                 self._connection.close()
-            self._connection = self._unbroken_since = None
+            self._connection = self._unbroken = None
         else:
-            if not was_good or self._unbroken_since is None:
-                self._unbroken_since = time.monotonic()
+            first, last = self._unbroken or (now, now)
+            self._unbroken = (first if (now - last).total_seconds() < self._seconds / 2 else now, now)

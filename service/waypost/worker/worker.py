@@ -195,7 +195,8 @@ class Worker:
         if forgotten := strays & self._strays:
             await lifecycle.requeue_own_runs(db, self.id, [run_id for run_id, _ in forgotten])
         self._strays = strays
-        if self._lease.is_steady and (taken := await lifecycle.requeue_runs_of_dead_workers(db)):
+        as_of = self._lease.witnessed_until
+        if as_of and (taken := await lifecycle.requeue_runs_of_dead_workers(db, as_of)):
             TAKEOVERS.inc(taken)
             logger.warning("Requeued the runs of a worker that stopped answering", runs=taken)
             self._wake.set()
