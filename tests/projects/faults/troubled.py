@@ -1,0 +1,48 @@
+"""Graphs that are in the middle of something when the fault comes."""
+
+import asyncio
+import os
+import time
+
+from langgraph.runtime import Runtime
+from tracing import State, is_shut, line, note, reach, step
+
+
+async def tick(state: State, runtime: Runtime):
+    """Streams numbered, timed tokens until the gate opens."""
+    note(state, "tick")
+    count = 0
+    while is_shut(state):
+        runtime.stream_writer({"index": count, "at": time.time()})
+        count += 1
+        await asyncio.sleep(0.02)
+    return {"n": count}
+
+
+async def block_the_loop(state: State):
+    note(state, "block")
+    time.sleep(state["n"])  # noqa: ASYNC251
+    return {"log": ["blocked"]}
+
+
+async def remember(state: State, runtime: Runtime):
+    await reach(state, "remember", gated=True)
+    note(state, "putting")
+    await runtime.store.aput(("notes",), state["value"], {"pid": os.getpid()})
+    return {"log": ["remembered"]}
+
+
+def recall(state: State, runtime: Runtime):
+    return {"n": runtime.store.get(("notes",), state["value"]).value["pid"]}
+
+
+async def pay(state: State, runtime: Runtime):
+    """The example of docs/guarantees.md, with the trace in place of a payment service."""
+    await reach(state, runtime.execution_info.task_id, gated=True)
+    return {"log": ["paid"]}
+
+
+ticker = line(("tick", tick), step("after"))
+blocker = line(("block", block_the_loop))
+storing = line(("remember", remember), ("recall", recall))
+refund = line(step("check"), ("pay", pay))
