@@ -51,7 +51,7 @@ def test_a_tick_starts_the_run_as_the_creator(client):
     assert client.sdk.crons.update(cron["cron_id"], enabled=False)["next_run_date"] is None
 
     seen = client.sdk.threads.get(thread_id)["values"]["value"]
-    assert (seen["user_id"], seen["tone"]) == (client.name, "dry")
+    assert (seen["user_id"], seen["tone"], seen["cron_id"]) == (client.name, "dry", cron["cron_id"])
     assert client.sdk.runs.list(thread_id)[0]["metadata"] == {"a": 1, "cron_id": cron["cron_id"]}
 
 

@@ -61,6 +61,7 @@ class Cron(BaseModel):
                 **fields,
                 "assistant_id": self.assistant_id,
                 "metadata": {**self.metadata, "cron_id": self.cron_id},
+                "context": {**fields.get("context", {}), "cron_id": self.cron_id},
                 "on_completion": fields.get("on_run_completed"),
             }
         )
