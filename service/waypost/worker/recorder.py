@@ -15,6 +15,7 @@ from waypost.runtime.streaming import Streamer
 from waypost.worker.attempt import Standing
 
 _EVENT_DELAY_SECONDS = 0.03  # how long events gather before they are stored, and so reach other replicas
+_ROW_BYTES = 1024 * 1024  # a reader that is catching up holds a whole row
 
 
 class Recorder:
@@ -79,9 +80,14 @@ class Recorder:
         self._last_flush = self._journal.flush()
 
     def _add_events(self) -> None:
-        if not (frames := self._log.take_unstored()):
-            return
-        row: dict[str, Any] = {"last_number": self._log.last_number, "count": len(frames)}
+        frames, first, size = self._log.take_unstored(), 0, 0
+        for end, frame in enumerate(frames, 1):
+            if (size := size + len(frame)) >= _ROW_BYTES or end == len(frames):
+                self._add_row(frames[first:end], self._log.last_number - len(frames) + end)
+                first, size = end, 0
+
+    def _add_row(self, frames: list[bytes], last_number: int) -> None:
+        row: dict[str, Any] = {"last_number": last_number, "count": len(frames)}
         if self._room > 0:
             joined, base = b"".join(frames), self._journal.rows.latest.get(STATE)
             if base and 2 * len(joined) < len(base.content):
@@ -89,7 +95,7 @@ class Recorder:
             data = difference(joined, base.content if base else b"")
             self._room -= len(data)
             row |= {"data": to_base64(data), "base_id": base and base.value_id}
-        self._journal.rows.add("events", row["last_number"], row)
+        self._journal.rows.add("events", last_number, row)
 
 
 def searchable(values: Any, json: bytes) -> Any:
