@@ -102,6 +102,17 @@ def test_the_modes_for_debugging(host, mode, shown, expected):
     assert [each for event in events if (each := shown(event.data)) is not False] == expected
 
 
+def test_checkpoint_events_show_where_they_are_and_nothing_else_of_the_config(host):
+    modes = ["events", "debug", "checkpoints"]
+    events = Thread(host, "steps").stream(input={"n": 0}, stream_mode=modes, context={"token": "hunter2"})
+    assert "hunter2" not in repr(events)
+    first, second = (
+        event.data["payload"] for event in [each for each in events if each.event == "debug"][:2]
+    )
+    assert (first["parent_checkpoint"], second["parent_checkpoint"]) == (None, first["checkpoint"])
+    assert first["checkpoint"].keys() == {"thread_id", "checkpoint_ns", "checkpoint_id"}
+
+
 def test_a_run_that_takes_too_long_times_out_and_can_be_continued(serve, tmp_path):
     thread, gate = Thread(serve(env={"WAYPOST_RUN_TIMEOUT_SECONDS": 2}), "steps"), Gate(tmp_path)
     *_, error, end = thread.stream(input=gate.input)

@@ -46,7 +46,7 @@ def positions(host, group, **query):
     ],
 )
 def test_search_and_count_agree_on_small_and_large_states(host, group, query, expected):
-    assert positions(host, group, **query) == expected
+    assert positions(host, group, sort_by="created_at", **query) == expected
     assert host.sdk.threads.count(metadata=group[0], **query) == len(expected)
 
 
@@ -59,7 +59,12 @@ def test_values_are_found_in_a_state_with_a_nul(host):
 
 @pytest.mark.parametrize(
     ("sort_by", "ascending"),
-    [("created_at", [0, 1, 2, 3, 4]), ("state_updated_at", [4, 3, 2, 1, 0]), ("status", [3, 0, 1, 4, 2])],
+    [
+        (None, [3, 2, 1, 0, 4]),
+        ("created_at", [0, 1, 2, 3, 4]),
+        ("state_updated_at", [4, 3, 2, 1, 0]),
+        ("status", [3, 0, 1, 4, 2]),
+    ],
 )
 def test_sorting(host, group, sort_by, ascending):
     assert positions(host, group, sort_by=sort_by, sort_order="asc") == ascending

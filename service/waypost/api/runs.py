@@ -119,7 +119,7 @@ async def cancel_run(
     if not wait:
         return Response(status_code=202)
     await call.service.hub.result(run)
-    return reply({})
+    return reply({}, headers=run_links(call, run, "join"))
 
 
 async def _rejoin(

@@ -36,7 +36,7 @@ class Thread(BaseModel):
     thread_id: str = Field(examples=["order-1234"])
     created_at: datetime
     updated_at: datetime
-    state_updated_at: datetime | None
+    state_updated_at: datetime
     metadata: dict[str, Any]
     config: dict[str, Any]
     status: ThreadStatus

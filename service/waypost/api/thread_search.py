@@ -40,7 +40,7 @@ class ThreadCount(Body):
 
 
 class ThreadSearch(Paged, ThreadCount):
-    sort_by: ThreadSort = "created_at"
+    sort_by: ThreadSort = "updated_at"
     sort_order: SortOrder = "desc"
     select: list[ThreadField] | None = None
     extract: dict[str, Annotated[str, StringConstraints(pattern=PATH_PATTERN, max_length=1000)]] = Field(

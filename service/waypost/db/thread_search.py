@@ -20,7 +20,7 @@ _PARTLY_SEARCHABLE = r"(state_id IS NOT NULL OR strpos(state, '\u0000') > 0)"
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    by: ThreadSort = "created_at"
+    by: ThreadSort
     descending: bool = True
 
     def __str__(self) -> str:

@@ -17,7 +17,7 @@ def thread_view(thread: Thread, values: bytes | None) -> dict[str, Any]:
         "thread_id": thread.thread_id,
         "created_at": thread.created_at,
         "updated_at": thread.updated_at,
-        "state_updated_at": thread.state_updated_at,
+        "state_updated_at": thread.state_updated_at or thread.created_at,
         "metadata": thread.metadata,
         "config": {},
         "status": thread.status,
@@ -52,7 +52,7 @@ def run_view(run: Run) -> dict[str, Any]:
         "thread_id": run.thread_id,
         "assistant_id": run.assistant_id,
         "status": run.status,
-        "metadata": run.metadata,
+        "metadata": {**run.metadata, "graph_id": run.graph_id, "assistant_id": run.assistant_id},
         "multitask_strategy": run.multitask_strategy,
         "kwargs": {
             "input": spec.input,

@@ -93,8 +93,8 @@ class Streamer:
         async for event in graph.astream_events(payload, config, version="v2", **options):
             is_root = not event["parent_ids"]
             if is_root and event["event"] == "on_chain_stream":
-                translate(*event["data"]["chunk"][::-1])
-            if TAG_HIDDEN not in event.get("tags", ()):
+                translate(*event["data"]["chunk"][::-1])  # never sent as it is: it may hold the whole config
+            elif TAG_HIDDEN not in event.get("tags", ()):
                 self._send("events", event, hold=is_root and self._paused)
 
     def _translate_with_lifecycle(self, data: Any, mode: str, ns: Namespace) -> None:
@@ -197,7 +197,13 @@ def _shows_pause(mode: str, data: Any) -> bool:
 def _without_secrets(mode: str, data: Any) -> Any:
     """A checkpoint event carries the whole config, with whatever keys it holds."""
     if mode == "debug" and data["type"] == "checkpoint":
-        return {**data, "payload": _without_secrets("checkpoints", data["payload"])}
+        payload = _without_secrets("checkpoints", data["payload"])
+        for name, config in (
+            ("checkpoint", payload["config"]),
+            ("parent_checkpoint", payload["parent_config"]),
+        ):
+            payload[name] = config and config["configurable"]
+        return {**data, "payload": payload}
     if mode != "checkpoints":
         return data
     configs = {
