@@ -94,3 +94,11 @@ def test_node_names_follow_helpers_tables_tools_and_tasks():
 
     expected = {"route", "approve_refund", "tools", "search", "file", "paperwork", "countersign"}
     assert node_names(builder.compile()) == expected
+
+
+def test_a_subgraph_with_an_error_handler_opens_up():
+    inner = StateGraph(MessagesState).add_edge(START, "look_up")
+    inner.add_node("look_up", lambda state: {}, error_handler=lambda state: {})
+    outer = StateGraph(MessagesState).add_node("parcels", inner.compile()).add_edge(START, "parcels")
+
+    assert "parcels:look_up" in [node["id"] for node in drawing(outer.compile(), xray=True)["nodes"]]

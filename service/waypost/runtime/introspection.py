@@ -79,7 +79,8 @@ def _without_remote_subgraphs(graph: Graph) -> Graph:
     """Opening up a RemoteGraph is a blocking request, perhaps to this very server."""
     local = copy.copy(graph)
     local.checkpointer = None
-    local.nodes = {name: copy.copy(node) for name, node in graph.nodes.items()}
+    # An error handler would be drawn as a loose node, and LangGraph opens up no subgraph that has one.
+    local.nodes = {name: copy.copy(node) for name, node in graph.nodes.items() if not node.is_error_handler}
     for node in local.nodes.values():
         node.subgraphs = [_without_remote_subgraphs(sub) for sub in node.subgraphs if isinstance(sub, Pregel)]
     return local
