@@ -167,7 +167,8 @@ async def store(client, server, size):
     sql(
         server,
         f"""INSERT INTO store (prefix, key, value)
-        SELECT 'memories.user' || n / 20, n::text, jsonb_build_object('kind', n % 4) FROM generate_series(1, {size}) n""",
+        SELECT 'memories.user' || n / 20, n::text, jsonb_build_object('kind', n % 4)
+        FROM generate_series(1, {size}) n""",
     )
 
     async def search(prefix):

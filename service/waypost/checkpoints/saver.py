@@ -25,6 +25,7 @@ from waypost.checkpoints.serde import Reference, Serializer
 from waypost.db import checkpoints as sql
 from waypost.db.pool import Database, patiently
 
+_PREFETCHED = 16
 _random = random.Random()  # its own, as a graph may seed the shared one
 
 
@@ -101,9 +102,12 @@ class Saver(AsyncPostgresSaver):
             await journal.drain()
         # Collected first, since the stock saver holds a connection while it yields.
         found = [each async for each in super().alist(config, filter=filter, before=before, limit=limit)]
-        for each in found:
-            await self._completed(each)
-            yield each
+        for start in range(0, len(found), _PREFETCHED):
+            page = found[start : start + _PREFETCHED]
+            await self._prefetch(page)
+            for each in page:
+                await self._completed(each)
+                yield each
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -172,6 +176,17 @@ class Saver(AsyncPostgresSaver):
         if journal:
             journal.pauses.note_checkpoint(where["checkpoint_ns"], saved.checkpoint)
         return saved
+
+    async def _prefetch(self, page: list[CheckpointTuple]) -> None:
+        """One query for the large values of many checkpoints, which mostly build on each other."""
+        value_ids: dict[str, list[int]] = {}
+        for saved in page:
+            written = (value for _, _, value in saved.pending_writes or ())
+            for value in (*saved.checkpoint["channel_values"].values(), *written):
+                if isinstance(value, Reference):
+                    value_ids.setdefault(saved.config["configurable"]["thread_id"], []).append(value.value_id)
+        for thread_id, ids in value_ids.items():
+            await self._large_values.get_many(thread_id, ids)
 
     async def _resolve_value(
         self, thread_id: str, channel: str, ref: Reference, journal: Journal | None

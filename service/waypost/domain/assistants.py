@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 from uuid import UUID, uuid5
 
@@ -63,5 +64,6 @@ class AssistantFilter:
     metadata: dict[str, Any] | None = None
 
 
+@lru_cache(maxsize=1024)
 def default_assistant_id(graph_id: str) -> str:
     return str(uuid5(_DEFAULT_ASSISTANTS, graph_id))

@@ -9,7 +9,10 @@ from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, Stre
 
 # An id has to fit in a URL's path and in an index. Some proxies tidy away a slash or a segment of dots.
 ThreadId = Annotated[
-    str, StringConstraints(min_length=1, max_length=255, pattern=r"^[^/\p{Cc}]*[^/\p{Cc}.][^/\p{Cc}]*$")
+    str,
+    StringConstraints(
+        min_length=1, max_length=255, pattern=r"^\.*[^/\x00-\x1f\x7f-\x9f.][^/\x00-\x1f\x7f-\x9f]*$"
+    ),
 ]
 TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
 

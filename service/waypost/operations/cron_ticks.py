@@ -14,8 +14,9 @@ from waypost.domain.crons import Cron
 from waypost.domain.errors import Unavailable, WaypostError
 from waypost.domain.runs import Run
 from waypost.operations.enqueue import enqueue
+from waypost.operations.idempotency import Idempotency
 from waypost.operations.service import Service
-from waypost.operations.start_run import Idempotency, plan_run
+from waypost.operations.start_run import plan_run
 from waypost.worker.duties import Loop, attempt, every
 
 _POLL_SECONDS = 0.5

@@ -12,9 +12,10 @@ from waypost.domain.reviews import Answer, Review
 from waypost.domain.runs import Run
 from waypost.operations.answers import admit_answers, already_closed
 from waypost.operations.enqueue import Started, enqueue
+from waypost.operations.idempotency import Idempotency
 from waypost.operations.reviews import review_to_answer
+from waypost.operations.run_specs import continuation
 from waypost.operations.service import Service
-from waypost.operations.start_run import Idempotency, continuation
 from waypost.operations.threads import thread_not_found
 
 

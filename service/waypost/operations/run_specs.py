@@ -5,8 +5,10 @@ from typing import Any
 from waypost.domain.access import Caller
 from waypost.domain.assistants import Assistant
 from waypost.domain.errors import Invalid
+from waypost.domain.reviews import Answer
 from waypost.domain.run_request import CheckpointBody, ConfigBody, RunRequest
 from waypost.domain.runs import RunSpec
+from waypost.domain.threads import Thread
 from waypost.operations.answers import BY_ID
 from waypost.runtime.calls import without_reserved
 
@@ -15,10 +17,21 @@ _PASSED_ON = ("recursion_limit", "max_concurrency", "run_name")
 
 def assistant_spec(caller: Caller, assistant: Assistant) -> RunSpec:
     spec = RunSpec(assistant_id=assistant.assistant_id, user=caller.as_user())
+    if not assistant.is_default and (labels := without_reserved(assistant.metadata)):
+        spec.config["metadata"] = labels
     if assistant.config or assistant.context:
         add_settings(spec, ConfigBody.model_validate(assistant.config), assistant.context, trusted=True)
         if not assistant.shows_settings_to(caller):
             spec.private = list(spec.context)
+    return spec
+
+
+def continuation(caller: Caller, thread: Thread, answers: list[Answer]) -> RunSpec:
+    """The run that delivers answers: as the user, and under the settings, of the run that asked."""
+    assert thread.resume_with is not None
+    spec = RunSpec.parse(thread.resume_with)
+    spec.answers = {answer.review.interrupt_id: answer.resume for answer in answers}
+    spec.answered_by = caller.identity
     return spec
 
 

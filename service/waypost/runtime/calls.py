@@ -66,6 +66,8 @@ def run_config(assignment: Assignment, spec: RunSpec) -> RunnableConfig:
     run = assignment.run
     config = thread_config(run.thread_id, run.graph_id, spec)
     config["configurable"]["run_id"] = run.run_id
+    if request_id := spec.log_context.get("request_id"):
+        config["configurable"]["langgraph_request_id"] = request_id
     if spec.answered_by:
         config["configurable"]["langgraph_answered_by"] = spec.answered_by
     config["metadata"] = {

@@ -101,6 +101,8 @@ class Graphs:
         # and lose what `compile` worked out.
         graph = copy.copy(original)
         graph.checkpointer, graph.store = self._checkpointer, self._store
+        if graph.name == "LangGraph":  # what `compile` calls one with no name
+            graph.name = graph_id
         allowed = allow_classes(graph, self._project_classes)
         if graph.cache is None and self._checkpointer is not None:
             if graph_id not in self._node_caches:
