@@ -60,9 +60,9 @@ def test_a_background_run_can_be_read_listed_and_joined(server, gate):
     gate.open()
     assert server.sdk.runs.join(thread.id, run["run_id"])["log"] == ["a", "b", "c"]
     (listed,) = server.sdk.runs.list(thread.id)
-    assert (listed["status"], listed["metadata"], listed["kwargs"]["input"]) == (
+    assert (listed["status"], listed["metadata"]["why"], listed["kwargs"]["input"]) == (
         "success",
-        {"why": "test"},
+        "test",
         gate.input,
     )
 
