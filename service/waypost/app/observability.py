@@ -16,6 +16,7 @@ from waypost.worker.duties import Loop
 from waypost.worker.meters import LOOP_LAG_SECONDS
 
 _BEAT_SECONDS = 0.1
+_ADVICE = "Await slow calls, or make the node a plain `def`, which runs in a thread."
 
 logger = structlog.get_logger()
 
@@ -57,8 +58,7 @@ class Watchdog:
             if late >= self._patience and own[-1] is suspect and suspect is not reported:
                 reported = suspect
                 logger.warning(
-                    "The event loop is blocked, and every run and request of this process waits. "
-                    "In an async node, await slow calls, or make the node a plain `def`",
+                    "The event loop is blocked, and every run and request of this process waits",
                     seconds=round(late, 1),
                     at=f"{own[0].f_code.co_filename}:{own[0].f_lineno} in {own[0].f_code.co_name}",
                     **_node_in(stack),
@@ -74,5 +74,5 @@ def _node_in(stack: list[FrameType]) -> dict[str, Any]:
             facts = config.get("metadata", {}) if isinstance(config, dict) else {}
             if "langgraph_node" in facts:
                 ids = {name: facts.get(name) for name in ("run_id", "thread_id", "graph_id")}
-                return {"node": facts["langgraph_node"], **ids}
+                return {"node": facts["langgraph_node"], **ids, "advice": _ADVICE}
     return {}

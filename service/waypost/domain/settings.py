@@ -51,6 +51,7 @@ class Settings(BaseSettings):
 
     max_body_bytes: PositiveInt = 32 * MIB
     max_header_bytes: int = Field(default=MIB // 4, ge=8192)
+    max_body_values: PositiveInt = 1_000_000
     max_nesting: int = Field(default=100, ge=8, le=200)
     max_page_size: PositiveInt = 1000
     max_concurrent_runs: PositiveInt = 2500
