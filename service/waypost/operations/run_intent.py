@@ -27,6 +27,7 @@ class Intent:
     assistant: Assistant
     thread: Thread
     reviews: list[Review]  # the latest one of each of the thread's questions
+    overrides: set[tuple[str | None, str]]  # that an earlier look has put on record
 
     async def work_out(self, bound: list[Answer]) -> tuple[RunSpec, list[Answer]]:
         """`bound` is from an earlier look. An answer must not move on to a question that has come up since."""
@@ -131,7 +132,11 @@ class Intent:
     async def _forbid_way_round(self, what: str) -> None:
         self._forbid_unless_own()
         for graph_id in dict.fromkeys((self.thread.graph_id, self.assistant.graph_id)):
-            await forbid_on_guarded_graph(self.service, self.caller, self.thread.thread_id, graph_id, what)
+            if (graph_id, what) not in self.overrides:
+                await forbid_on_guarded_graph(
+                    self.service, self.caller, self.thread.thread_id, graph_id, what
+                )
+                self.overrides.add((graph_id, what))
 
     def _forbid_unless_own(self) -> None:
         if self.scope.reviewer and self.thread.owner != self.caller.identity:

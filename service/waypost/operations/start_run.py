@@ -93,6 +93,7 @@ class _Decision:
     authorized: dict[str, Any]
     idempotency: Idempotency | None
     answers: list[Answer] = field(default_factory=list)
+    overrides: set[tuple[str | None, str]] = field(default_factory=set)
     may_presume: bool = False
 
     async def decide(self) -> NewRun | Run:
@@ -136,7 +137,16 @@ class _Decision:
         thread = around.thread or self._new_thread(thread_id, assistant)
 
         standing = thread if isinstance(thread, Thread) else thread.as_created()
-        intent = Intent(self.service, self.caller, self.scope, request, assistant, standing, around.reviews)
+        intent = Intent(
+            self.service,
+            self.caller,
+            self.scope,
+            request,
+            assistant,
+            standing,
+            around.reviews,
+            self.overrides,
+        )
         spec, self.answers = await intent.work_out(self.answers)
         if not self.answers:
             await usable_assistant(self.service, self.caller, around.assistant, request.assistant_id)
