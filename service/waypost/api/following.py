@@ -36,7 +36,7 @@ RESULT_DOCS: dict[int | str, dict[str, Any]] = {
 }
 
 _HEARTBEAT = ServerSentEvent(comment="heartbeat")
-_QUICK_SECONDS = 0.05  # a run that is quicker gets its headers and result in one piece
+_QUICK_SECONDS = 0.25  # a run that is quicker gets its headers and result in one piece
 _SHUTDOWN_CHECK_SECONDS = 0.5
 
 

@@ -1,12 +1,13 @@
 """The checkpointer that graphs see: the stock saver's tables and reads, with Waypost's writes."""
 
 import random
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
     CheckpointMetadata,
@@ -36,6 +37,7 @@ class Saver(AsyncPostgresSaver):
         super().__init__(db.pool, serde=serde or Serializer())
         self._db = db
         self._large_values = large_values
+        self._allowing: dict[frozenset[tuple[str, ...]], BaseCheckpointSaver[str]] = {}
 
     async def aput(
         self,
@@ -127,6 +129,16 @@ class Saver(AsyncPostgresSaver):
             return await read_whole()
         await journal.drain()
         return await patiently(read_whole)
+
+    def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> BaseCheckpointSaver[str]:
+        """LangGraph asks for this at each run and each read."""
+        key = frozenset(extra_allowlist)
+        if key not in self._allowing:
+            allowing = super().with_allowlist(extra_allowlist)
+            if allowing is not self:
+                cast(Saver, allowing)._allowing = {}  # a copy, which would share ours
+            self._allowing[key] = allowing
+        return self._allowing[key]
 
     def get_next_version(self, current: str | None, channel: None) -> str:
         """Sorts with the stock saver's versions. Each checkpoint holds dozens, so the random part is shorter."""
