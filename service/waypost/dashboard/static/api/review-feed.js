@@ -1,7 +1,6 @@
 // Changes to reviews, as they happen. A browser opens six connections to a host, and a stream in each tab
 // would use them up. So the newest tab holds the one stream and relays it; if it falls silent, another does.
 
-import { parseJson } from "../lib/json.js";
 import { sleep } from "../lib/pacing.js";
 import { eventsOf } from "./events.js";
 import { send, urlOf } from "./http.js";
@@ -16,7 +15,7 @@ let held = null;
 let lastHeard = 0;
 let connected = true;
 
-/** `listener` gets the review that changed, or null when anything may have. */
+/** `listener` gets the `review_id` and `thread_id` of what changed, or null when anything may have. */
 export function onReviewChange(signal, listener) {
   feed.addEventListener("change", (event) => listener(event.detail), { signal });
 }
@@ -49,7 +48,7 @@ function receive(news) {
     connected = news.connected;
     feed.dispatchEvent(new Event("connection"));
   }
-  if (news.review) reviewChanged(parseJson(news.review));
+  if ("review" in news) reviewChanged(news.review);
 }
 
 function relay(news) {
@@ -69,9 +68,11 @@ async function hold() {
   while (!signal.aborted) {
     try {
       const response = await send("GET", "reviews/stream", { signal });
-      relay({ connected: true, review: "null" }); // changes may have been missed until now
+      relay({ connected: true, review: null }); // changes may have been missed until now
       for await (const { name, data } of eventsOf(response)) {
-        if (name === "review") relay({ connected: true, review: JSON.stringify(data.review) });
+        if (name !== "review") continue;
+        const { review_id, thread_id } = data.review;
+        relay({ connected: true, review: { review_id, thread_id } });
       }
     } catch {
       if (!signal.aborted) relay({ connected: false });

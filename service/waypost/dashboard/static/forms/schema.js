@@ -3,10 +3,24 @@
 import { isLongInteger, isObject, without } from "../lib/json.js";
 
 const MOST_HOPS = 20; // a reference may lead back to itself
+// A graph may send any dictionary as its schema. A keyword that makes no sense is ignored.
+const isText = (value) => typeof value === "string";
+const isSchemaList = (value) => Array.isArray(value) && value.every(isObject);
+const WELL_FORMED = new Map([
+  ["title", isText],
+  ["description", isText],
+  ["enum", Array.isArray],
+  ["properties", isObject],
+  ["anyOf", isSchemaList],
+  ["oneOf", isSchemaList],
+]);
 
 /** Follows references, and reduces "X or null" to X with `nullable`. */
-export function resolve(schema, root, hops = 0) {
-  if (!isObject(schema) || hops > MOST_HOPS) return {};
+export function resolve(given, root, hops = 0) {
+  if (!isObject(given) || hops > MOST_HOPS) return {};
+  const schema = Object.fromEntries(
+    Object.entries(given).filter(([keyword, value]) => WELL_FORMED.get(keyword)?.(value) ?? true),
+  );
   const merged = (inner, key, more) => resolve({ ...inner, ...without(schema, key), ...more }, root, hops + 1);
   if (typeof schema.$ref === "string") {
     // What a definition says of itself is a class's name and docstring, not a field's label.

@@ -3,7 +3,7 @@
 import { drawingOf } from "../api/assistants.js";
 import { fill, h } from "../lib/dom.js";
 import { coalesced } from "../lib/pacing.js";
-import { button } from "../parts/controls.js";
+
 import { levelOf } from "./levels.js";
 import { drawGraph } from "./picture.js";
 import { standingNodes, trailOf } from "./trail.js";
@@ -15,15 +15,9 @@ const LEGEND = ["taken", "running", "paused", "failed"];
 /** With no `watch`, it shows the graph alone. */
 export function graphPanel(assistantId, watch) {
   const canvas = h("div.canvas", { tabindex: 0, role: "group", "aria-label": "Graph picture" });
-  const legend = h("div.meta", watch && LEGEND.map((mark) => h("span.legend", { "data-mark": mark }, mark)));
-  const enlarge = button(
-    "Enlarge",
-    () => {
-      enlarge.textContent = element.classList.toggle("enlarged") ? "Shrink" : "Enlarge";
-    },
-    "quiet",
-  );
-  const element = h("section.graph-panel", h("div.spread", h("h2", "Graph"), enlarge), canvas, legend);
+  const legend = h("div.meta", Boolean(watch) && LEGEND.map((mark) => h("span.legend", { "data-mark": mark }, mark)));
+
+  const element = h("section.graph-panel", h("div.spread", h("h2", "Graph"), legend), canvas);
   const chosen = new Map(); // the subgraphs that the reader opened or closed
   let level = null;
   let picture = null;
@@ -88,7 +82,7 @@ export function graphPanel(assistantId, watch) {
         watch.thread?.updated_at,
         [...standingNodes(watch).keys()],
       ]);
-      if (!watch.thread || at === readAt) return;
+      if (!watch.thread || watch.error || at === readAt) return;
       trail = await trailOf(watch, level);
       readAt = at;
       show();

@@ -14,10 +14,11 @@ import { toolRequest } from "../reviews/tool-shapes.js";
 
 export function bulkButtons(reviews, done) {
   const quick = ["approve", "reject"].filter((type) => reviews.some((review) => quickAnswer(review, type)));
-  if (quick.length) return quick.map((type) => button(humanize(type), () => confirmQuick(reviews, type, done)));
+  if (quick.length)
+    return quick.map((type) => button(`${humanize(type)} all`, () => confirmQuick(reviews, type, done)));
   const alike = (review) => !toolRequest(review) && same(review.response_schema, reviews[0].response_schema);
   return reviews.every(alike)
-    ? button("Answer", () => confirmSame(reviews, done))
+    ? button("Answer all", () => confirmSame(reviews, done))
     : h("span.muted", "Answer these one by one");
 }
 
@@ -27,7 +28,13 @@ export function confirmQuick(reviews, type, done) {
   const left = reviews.filter((review) => !fitting.includes(review));
   const label = `${humanize(type)} ${plural(fitting.length, "review")}`;
   const submit = h(`button.button.primary${type === "reject" ? ".danger" : ""}`, { autofocus: true }, label);
-  const fields = left.length > 0 && notice("wait", "Left out, because they need an answer of their own:", titles(left));
+  const fields =
+    left.length > 0 &&
+    notice(
+      "wait",
+      "Left out, because they need an answer of their own:",
+      titles(left, () => null),
+    );
   confirm(label, fitting, { fields, buttons: [submit], read: (_, review) => quickAnswer(review, type).resume }, done);
 }
 
@@ -36,7 +43,7 @@ function confirmSame(reviews, done) {
 }
 
 function titles(reviews, note = (review) => questionOf(review).summary) {
-  const item = (review) => h("li", h("strong", questionOf(review).title), " ", h("span.muted", note(review)));
+  const item = (review) => h("li", h("strong", questionOf(review).title), h("p.hint", note(review)));
   return h("ul.items.scrolls", { tabindex: 0 }, reviews.map(item));
 }
 

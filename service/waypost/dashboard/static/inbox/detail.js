@@ -21,26 +21,27 @@ export function reviewDetail(reviewId, { known, linkTo, goNext, signal }) {
   const next = button(["Next review", h("kbd", { "aria-hidden": "true" }, "J")], goNext, "primary");
   let review = null;
   let card = null;
+  let story = null;
 
   function show(latest) {
-    const first = !review;
-    review = latest;
-    card = cardFor(review);
+    card = cardFor(latest);
+    review = card.current();
     const { status, claimed_by, can_answer } = review;
     fillIfChanged(about, [status, claimed_by], () => aboutView(review));
     const focused = claiming.contains(document.activeElement);
     fillIfChanged(claiming, [status, claimed_by, can_answer], () => claimButton(review));
     if (focused) claiming.firstChild?.focus();
     next.hidden = status === "pending";
-    if (first) layOut();
+    if (story) story.reload();
+    else layOut();
   }
 
   function layOut() {
-    const story = storyOf(() => review, linkTo, signal);
+    story = storyOf(() => review, linkTo, signal);
     const payload = { value: review.value, response_schema: review.response_schema };
     fill(
       element,
-      h("a.back.with-icon", { href: linkTo() }, icon("back"), "Inbox"),
+      h("h1.back", h("a.with-icon", { href: linkTo() }, icon("back"), "Inbox")),
       h(
         "div.stack.decision",
         h("section.card.stack", h("div.spread", about, claiming), card.element, h("div.actions", next)),
@@ -66,7 +67,10 @@ export function reviewDetail(reviewId, { known, linkTo, goNext, signal }) {
     }
   });
 
-  element.addEventListener("answered", () => next.focus({ preventScroll: true }));
+  element.addEventListener("answered", () => {
+    show(card.current());
+    next.focus({ preventScroll: true });
+  });
   // An event may be older than what is shown, so it only prompts a fresh look.
   onReviewChange(signal, (changed) => (changed && changed.review_id !== reviewId) || reload());
   if (known) show(known);

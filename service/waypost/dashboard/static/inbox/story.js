@@ -1,5 +1,6 @@
 // What led to a review, and what the run did once it was answered.
 
+import { get, path } from "../api/http.js";
 import { ThreadWatch } from "../api/thread-watch.js";
 import { checkpointsOf, getRun, isActive, valuesAt } from "../api/threads.js";
 import { fillIfChanged, h } from "../lib/dom.js";
@@ -42,9 +43,16 @@ export function storyOf(current, linkTo, signal) {
 
   async function load() {
     const review = current();
+    if (watch.error && turn) return;
+    if (watch.thread === undefined) {
+      fillIfChanged(facts, watch.error?.message ?? null, () => watch.error && problem(watch.error));
+      return;
+    }
+    whole.hidden = !watch.thread;
     if (!watch.thread) {
-      const why = watch.error ? problem(watch.error) : h("p.muted", "The thread is no longer kept.");
-      fillIfChanged(facts, watch.error?.message ?? null, () => why);
+      fillIfChanged(facts, "gone", () => h("p.muted", "The thread is no longer kept."));
+      turn = await turnOfDiscarded(review, turn?.before, signal);
+      showOutcome(review);
       return;
     }
     turn = await turnAround(review, watch);
@@ -87,9 +95,11 @@ export function storyOf(current, linkTo, signal) {
     later.show([...newMessages(), ...streamed]);
   }
 
-  watch.on("change", coalesced(load));
+  // A temporary thread goes when its run ends, which may be between two requests.
+  const reload = coalesced(() => load().catch((error) => (error.status === 404 ? null : Promise.reject(error))));
+  watch.on("change", reload);
   watch.on("progress", () => turn && showMessages());
-  return { before, after };
+  return { before, after, reload };
 }
 
 /** The values when the review was asked and after its answer's run, with that run and the nodes that it ran. */
@@ -105,8 +115,18 @@ async function turnAround(review, { threadId, signal, state, runs }) {
   const [[asked], steps] = await Promise.all([writtenBy(review.run_id, 1), writtenBy(runId, MOST_STEPS)]);
   const before = await at(asked?.checkpoint_id ?? steps.at(-1)?.parent_checkpoint_id ?? state.checkpoint_id);
   const after = steps.length ? await at(steps[0].checkpoint_id) : before;
-  const nodes = steps.toReversed().flatMap((step) => step.tasks.map((task) => task.name));
+  const taken = steps.length ? [...steps, asked].filter(Boolean).toReversed() : [];
+  const nodes = taken.flatMap((step) => step.tasks.map((task) => task.name));
   return { before, after, run, nodes: nodes.filter((name) => !name.includes("Middleware.")) };
+}
+
+/** A run with no thread of its own loses its temporary one when it ends. Its result is kept for a while. */
+async function turnOfDiscarded({ thread_id, answer }, before, signal) {
+  const result =
+    answer && (await get(path`threads/${thread_id}/runs/${answer.run_id}/join`, {}, signal).catch(() => null));
+  if (!result) return { nodes: [] };
+  const run = { status: "ended", error: result.__error__ };
+  return { before: before ?? {}, after: run.error ? before : result, run, nodes: [] };
 }
 
 function endingView(run, asked, linkTo) {

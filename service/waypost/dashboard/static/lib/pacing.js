@@ -10,15 +10,16 @@ export function coalesced(work, restMs = 0) {
     wanted = true;
     if (running) return;
     running = true;
-    try {
-      while (wanted) {
-        wanted = false;
+    while (wanted) {
+      wanted = false;
+      try {
         await work();
-        await sleep(restMs);
+      } catch (error) {
+        Promise.reject(error); // reported as unhandled, without costing the run that is wanted next
       }
-    } finally {
-      running = false;
+      await sleep(restMs);
     }
+    running = false;
   };
 }
 

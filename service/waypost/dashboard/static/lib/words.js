@@ -24,6 +24,7 @@ export function inWords(value) {
   if (isEmpty(value)) return "none";
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (!isNested(value)) return typeof value === "string" ? value : JSON.stringify(value);
+  if (typeof value.content === "string" && value.role && Object.keys(value).length === 2) return value.content;
   if (!isObject(value)) return value.slice(0, 10).map(inWords).join(", ");
   return Object.entries(value)
     .filter(([, each]) => !isEmpty(each))

@@ -12,6 +12,7 @@ const ITEMS_AT_ONCE = 50;
 export function valueView(value, depth = 0) {
   if (isEmpty(value)) return h("span.muted", "none");
   if (!isNested(value)) return h("span.text", inWords(value));
+  if (isPlainMessage(value)) return brief(value);
   if (depth >= OPEN_LEVELS) return disclosure(plural(Object.keys(value).length, "item"), () => valueView(value));
   if (isObject(value)) {
     const row = ([key, each]) => h("div", h("dt", humanize(key)), h("dd", valueView(each, depth + 1)));
@@ -19,6 +20,10 @@ export function valueView(value, depth = 0) {
   }
   return longList("ul.items", value, (each) => valueView(each, depth + 1));
 }
+
+/** Anything more than a speaker and a text is shown in full: someone may be about to approve it. */
+const isPlainMessage = (value) =>
+  isMessage(value) && typeof value.content === "string" && Object.keys(value).length === 2;
 
 export const codeBlock = (text) => h("pre", { tabindex: 0 }, text);
 export const jsonView = (value, summary = "Show as JSON") => disclosure(summary, () => codeBlock(pretty(value)));

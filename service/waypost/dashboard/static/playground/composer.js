@@ -8,8 +8,8 @@ import { isEmpty, without } from "../lib/json.js";
 import { button, disclosure, form, segments } from "../parts/controls.js";
 import { showCurl } from "./request.js";
 
-/** `submit` gets the body of the run. `lastBody` gives that of the thread's latest run, if it had input. */
-export function composer({ assistantId, threadId, schemas, lastBody, submit }) {
+/** `submit` gets the body of the run. `lastBody` gives that of the thread's latest run, if it had input. `caution` is shown above the fields. */
+export function composer({ assistantId, threadId, schemas, lastBody, submit, caution }) {
   const modes = inputModes(schemas.input_schema, `waypost draft ${assistantId} ${threadId ?? ""}`);
   const slot = h("div");
   const send = h("button.button.primary");
@@ -28,7 +28,7 @@ export function composer({ assistantId, threadId, schemas, lastBody, submit }) {
     return { assistant_id: assistantId, input: mode().read() ?? {}, context: isEmpty(chosen) ? undefined : chosen };
   };
   const curl = button("Copy as curl", () => showCurl((mode().isBlank?.() && lastBody()) || body(), threadId), "quiet");
-  const element = form([slot, settings], [choice.element, h("span.spacer"), curl, send], async () => {
+  const element = form([caution, slot, settings], [choice.element, h("span.spacer"), curl, send], async () => {
     const sent = body();
     const restore = mode().clear?.();
     await submit(sent).catch((error) => {

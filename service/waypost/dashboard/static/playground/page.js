@@ -65,7 +65,7 @@ async function bench(assistantId, threadId, signal) {
   const assistant = assistants.find(
     (each) => each.assistant_id === assistantId || (isDefault(each) && each.graph_id === assistantId),
   );
-  const watch = threadId && new ThreadWatch(threadId, signal);
+  const watch = threadId ? new ThreadWatch(threadId, signal) : null;
 
   async function submit(body) {
     const id = await startRun(body, threadId);
@@ -77,6 +77,15 @@ async function bench(assistantId, threadId, signal) {
     const input = watch?.runs.find((run) => run.kwargs.input != null)?.kwargs.input;
     return input && { assistant_id: assistantId, input };
   }
+
+  const caution = h(
+    "p.hint",
+    { hidden: true },
+    "The graph is waiting for an answer above. New input here drops that question.",
+  );
+  watch?.on("change", () => {
+    caution.hidden = !watch.reviews.length;
+  });
 
   const suggest = (text) =>
     button(text, () => submit({ assistant_id: assistantId, input: { messages: asMessages(text) } }), "chip");
@@ -99,7 +108,7 @@ async function bench(assistantId, threadId, signal) {
       "div.bench",
       head,
       h("div.tab-body", watch ? dialogue(watch) : welcome()),
-      composer({ assistantId, threadId, schemas, lastBody, submit }),
+      composer({ assistantId, threadId, schemas, lastBody, submit, caution }),
     ),
     h("div.side", graphPanel(assistantId, watch)),
   );

@@ -2,7 +2,10 @@
 
 import { bodyOf, get, idempotentPost, path } from "../api/http.js";
 import { reviewChanged } from "../api/review-feed.js";
+import { session } from "../api/session.js";
 import { fillIfChanged, h } from "../lib/dom.js";
+import { same } from "../lib/json.js";
+import { humanize } from "../lib/words.js";
 import { disclosure, form, labelled } from "../parts/controls.js";
 import { toast } from "../parts/notices.js";
 import { valueView } from "../parts/values.js";
@@ -27,7 +30,9 @@ export function cardFor(review) {
 /** Its element fires `answered`, which bubbles, when the reader's answer has been accepted. */
 function reviewCard(first) {
   let review = first;
-  let draft = "none"; // then "typed", "sending" and "sent"
+  let typed = false;
+  let sending = false;
+  let sent = null; // the last answer that may have been accepted
   const { title, details } = questionOf(review);
   const postOnce = idempotentPost();
   const controls = answerControls(review);
@@ -49,7 +54,7 @@ function reviewCard(first) {
   );
 
   answerForm.addEventListener("input", () => {
-    if (draft === "none") draft = "typed";
+    typed = true;
   });
   answerForm.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
@@ -62,15 +67,20 @@ function reviewCard(first) {
   async function submit(pressed) {
     const body = { resume: controls.read(pressed), comment: comment.value || undefined };
     const route = path`reviews/${review.review_id}`;
-    draft = "sending";
+    [typed, sending, sent] = [true, true, body];
     try {
       const answered = await bodyOf(await postOnce(`${route}/resume`, body));
-      draft = "sent";
+      sending = false;
       settle(answered);
       element.dispatchEvent(new Event("answered", { bubbles: true }));
     } catch (error) {
-      draft = "typed";
+      sending = false;
+      if (error.status === 422)
+        error.message = error.message.replace(/^resume\.?([^:]*)/, (_, place) =>
+          humanize(place.split(".").at(-1) || "answer"),
+        );
       if (error.status !== 409) throw error;
+      sent = null;
       settle(await get(route));
       if (review.status === "pending") throw error;
       if (!element.isConnected) toast(`Your answer to “${title}” was not sent. ${error.message}`, "bad");
@@ -83,12 +93,14 @@ function reviewCard(first) {
   }
 
   function update(latest) {
-    if (draft === "sending") return; // only the reply can tell whose answer this is
+    if (sending) return; // only the reply can tell whose answer this is
+    // Only an error opens a review again, so without one this is an older reading.
+    if (review.status !== "pending" && latest.status === "pending" && !latest.error) return;
     review = latest;
     const open = review.status === "pending";
-    if (open && draft === "sent") draft = "typed";
-    const overtaken = !open && draft === "typed";
     const { status, answer, error, can_answer, claimed_by } = review;
+    const mine = sent && answer?.by === session.identity && same(answer.resume, sent.resume);
+    const overtaken = !open && typed && !mine;
     fillIfChanged(standing, [status, answer, error, can_answer, claimed_by, overtaken], () =>
       standingView(review, overtaken),
     );
@@ -99,5 +111,10 @@ function reviewCard(first) {
     for (const each of controls.buttons) each.disabled = each.hidden || !(open && can_answer);
   }
 
-  return { element, update, pick: (type) => review.status === "pending" && review.can_answer && controls.pick(type) };
+  return {
+    element,
+    update,
+    current: () => review,
+    pick: (type) => review.status === "pending" && review.can_answer && controls.pick(type),
+  };
 }

@@ -6,6 +6,8 @@ import { ago } from "../lib/time.js";
 import { failure, notice } from "../parts/notices.js";
 import { gistOf } from "./answer-view.js";
 
+const PYDANTIC_ASIDES = / \[type=.*\]$|\n +For further information visit .*/gm;
+
 /** `overtaken` says that the reader was at work on it when it closed. */
 export function standingView(review, overtaken) {
   if (review.status === "pending") return openStanding(review);
@@ -31,7 +33,12 @@ export function standingView(review, overtaken) {
 }
 
 function openStanding({ error, can_answer, claimed_by, permission }) {
-  const reopened = error && failure("The last answer did not go through, so this is open again.", error);
+  const reopened =
+    error &&
+    failure("The last answer did not go through, so this is open again.", {
+      ...error,
+      message: error.message.replace(PYDANTIC_ASIDES, ""),
+    });
   if (can_answer) return reopened;
   if (claimed_by && claimed_by !== session.identity)
     return [reopened, notice("plain", `${claimed_by} is working on this.`)];

@@ -55,7 +55,7 @@ function cause({ input, command }) {
   if (command?.resume) return "Resumed with an answer";
   if (input == null) return "Continued from a checkpoint";
   const said = messagesOf(input).at(-1);
-  return shorten(said ? textOf(said) : inWords(input));
+  return shorten(said ? textOf(said) : inWords(input)) || "Started with empty input";
 }
 
 function runView(run, watch) {
