@@ -8,7 +8,7 @@ import asyncio
 import statistics
 import time
 from contextlib import aclosing
-from itertools import count, cycle
+from itertools import cycle
 
 import psutil
 import psycopg
@@ -52,9 +52,7 @@ async def drive(replicas, rate, seconds):
         await story(here, there, (await here.threads.create())["thread_id"])
 
     async with asyncio.TaskGroup() as group:
-        for number in count():
-            if number / rate > seconds:
-                return number
+        for number in range(int(rate * seconds)):
             await asyncio.sleep(began + number / rate - time.monotonic())
             group.create_task(play(next(stories), clients[number % 2], clients[1 - number % 2]))
 
@@ -78,10 +76,10 @@ def watch(replicas, seconds):
 
 
 async def soak(replicas, rate, seconds):
-    threads, samples = await asyncio.gather(
+    _, samples = await asyncio.gather(
         drive(replicas, rate, seconds), asyncio.to_thread(watch, replicas, seconds)
     )
-    print(f"{threads} threads. Both replicas together, in the middle and the last third:")
+    print(f"{rate * seconds:.0f} threads. Both replicas together, in the middle and the last third:")
     third, flat = _SAMPLES // 3, True
     for name, allowed in _ALLOWED_GROWTH.items():
         values = [sample[name] for sample in samples]

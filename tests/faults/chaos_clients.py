@@ -23,6 +23,7 @@ class Story:
     streams: dict = field(default_factory=dict)  # by run: its events, over all reconnects
     cancelled: bool = False
     rejoins: int = 0
+    surprise: str | None = None  # a reply that the docs do not allow, which ended the story
 
 
 class Client:
@@ -34,6 +35,12 @@ class Client:
         self._path = f"/threads/{self.story.thread_id}"
 
     async def play(self):
+        try:
+            await self._play()
+        except (AssertionError, KeyError) as error:
+            self.story.surprise = repr(error)
+
+    async def _play(self):
         await self._ask("POST", "/threads", {"thread_id": self.story.thread_id, "if_exists": "do_nothing"})
         plots = [self._plain, self._queued, self._paused, self._cancelled]
         for plot in self._chance.choices(plots, weights=[3, 2, 4, 1], k=self._chance.randint(1, 3)):

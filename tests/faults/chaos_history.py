@@ -42,6 +42,7 @@ class History:
 
     def broken_promises(self):
         checks = [
+            self.no_client_was_surprised,
             self.every_accepted_run_ended,
             self.no_two_runs_overlapped,
             self.no_committed_node_ran_again,
@@ -69,6 +70,9 @@ class History:
             "rejoins": sum(story.rejoins for story in self.stories),
             "announced_gaps": sum(event.event == "gap" for events in streams for event in events),
         }
+
+    def no_client_was_surprised(self):
+        return (story.surprise for story in self.stories if story.surprise)
 
     def every_accepted_run_ended(self):
         """Once, and as asked. No run exists that a client was not told of."""
@@ -107,6 +111,7 @@ class History:
         def when(each):
             return run_order[each["run_id"]], each["attempt"]
 
+        assert commits
         for starts in _grouped(self.starts, "thread_id", "step").values():
             committed = [when(commits[start["task_id"]]) for start in starts if start["task_id"] in commits]
             if committed and sum(when(start) >= min(committed) for start in starts) > 1:
@@ -126,7 +131,7 @@ class History:
 
     def states_equal_those_of_undisturbed_runs(self):
         for story in self.stories:
-            if not story.cancelled:
+            if not story.cancelled and not story.surprise:
                 expected = asyncio.run(_undisturbed(story))
                 for route in ("", "/state"):  # the thread's own copy, and its latest checkpoint
                     values = ok(self._server.http.get(f"/threads/{story.thread_id}{route}"))["values"]
@@ -138,7 +143,7 @@ class History:
 
     def no_stream_had_a_silent_gap_or_a_repeated_id(self):
         for story in self.stories:
-            for run_id, events in story.streams.items():
+            for run_id, events in {} if story.surprise else story.streams.items():
                 positions = [tuple(map(int, event.id.split("-")[1:])) for event in events]
                 for (before, after), event in zip(pairwise([(0, 0), *positions]), events, strict=True):
                     begins_attempt = after[0] > before[0] and (after[1] == 1 or event.event == "end")

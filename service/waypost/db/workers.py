@@ -11,15 +11,14 @@ from waypost.domain.runs import CancelAction
 
 def renew_lease(connection: psycopg.Connection[Any], worker_id: str, seconds: float) -> datetime:
     """Returns the database's time."""
-    renewed_at: datetime
-    [(renewed_at,)] = connection.execute(
+    renewed: list[tuple[datetime]] = connection.execute(
         """
         INSERT INTO waypost.workers VALUES (%s, now() + make_interval(secs => %s))
         ON CONFLICT (worker_id) DO UPDATE SET lease_until = excluded.lease_until RETURNING now()
         """,
         (worker_id, seconds),
-    )
-    return renewed_at
+    ).fetchall()
+    return renewed[0][0]
 
 
 async def forget_dead_workers(db: Database) -> None:

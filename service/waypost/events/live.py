@@ -7,6 +7,9 @@ from waypost.domain.runs import Result, Run
 from waypost.events.frames import frame
 
 _KEPT_BYTES = 256 * 1024  # of events that are stored already; a slower reader gets them from the database
+_WAKE_SECONDS_PER_READER = 0.0002
+_MAX_WAKE_SECONDS = 0.1
+_FEW_READERS = 4
 
 
 class LiveLog:
@@ -21,13 +24,19 @@ class LiveLog:
         self._taken = 0
         self._readable: int | None = None
         self._grew: asyncio.Event | None = None
+        self._waiting = 0
+        self._wake_timer: asyncio.TimerHandle | None = None
 
     def append(self, name: str, data: bytes) -> None:
         self.last_number += 1
         self._frames.append(frame(name, data, self.run.seq, (self.run.attempt, self.last_number)))
         if self.last_number == self._taken + 1:
             self.on_unstored()
-        self._wake()
+        if self._waiting <= _FEW_READERS:
+            self._wake()
+        elif not self._wake_timer:  # each reader costs a write, so let that write carry many events
+            delay = min(_MAX_WAKE_SECONDS, self._waiting * _WAKE_SECONDS_PER_READER)
+            self._wake_timer = asyncio.get_running_loop().call_later(delay, self._wake)
 
     def withhold_further(self) -> None:
         """Readers get the events from here on only if `close` has a result."""
@@ -52,6 +61,7 @@ class LiveLog:
 
     async def grown(self) -> None:
         self._grew = self._grew or asyncio.Event()
+        self._waiting += 1
         await self._grew.wait()
 
     def take_unstored(self) -> list[bytes]:
@@ -67,6 +77,9 @@ class LiveLog:
         self._forgotten += index
 
     def _wake(self) -> None:
+        if self._wake_timer:
+            self._wake_timer.cancel()
+            self._wake_timer = None
         if self._grew:
             self._grew.set()
-            self._grew = None
+            self._grew, self._waiting = None, 0

@@ -62,7 +62,7 @@ async def hand_over(state: State, runtime: Runtime):
 
 
 def compare(state: State):
-    return {"kept": repr(state.get("value")) == repr(VALUES.get(state["kind"]))}
+    return {"kept": "value" in state and repr(state["value"]) == repr(VALUES[state["kind"]])}
 
 
 graph = StateGraph(State).add_sequence([hand_over, compare]).add_edge(START, "hand_over").compile()

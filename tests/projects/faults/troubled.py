@@ -19,6 +19,11 @@ async def tick(state: State, runtime: Runtime):
     return {"n": count}
 
 
+async def after(state: State):
+    """Waits for a second gate, if `value` names one."""
+    return {"log": [await reach(state | {"gate": state.get("value", state["gate"])}, "after", gated=True)]}
+
+
 async def block_the_loop(state: State):
     note(state, "block")
     time.sleep(state["n"])  # noqa: ASYNC251
@@ -42,7 +47,7 @@ async def pay(state: State, runtime: Runtime):
     return {"log": ["paid"]}
 
 
-ticker = line(("tick", tick), step("after"))
+ticker = line(("tick", tick), ("after", after))
 blocker = line(("block", block_the_loop))
 storing = line(("remember", remember), ("recall", recall))
 refund = line(step("check"), ("pay", pay))
