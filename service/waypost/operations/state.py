@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import orjson
 from langchain_core.runnables import RunnableConfig
+from langgraph.types import StateSnapshot
 
 from waypost.db.lifecycle import NewRun, delete_threads
 from waypost.db.runs import get_surroundings
@@ -37,15 +38,7 @@ async def get_state(
             snapshot = await read_snapshot(graph, at_checkpoint(config, at), subgraphs=subgraphs)
     if snapshot.created_at is None and at and "checkpoint_id" in at:
         raise NotFound(_NO_CHECKPOINT)
-    # The thread's row was read first, so it speaks only for checkpoints that are no newer.
-    settled = thread.status != "busy" and not at
-    if (
-        settled
-        and snapshot.interrupts
-        and (await get_thread(service, caller, thread_id)).updated_at == thread.updated_at
-    ):
-        return state_view(snapshot, {question.id for question in thread.questions})
-    return state_view(snapshot)
+    return state_view(snapshot) if at else await _latest_view(service, caller, thread, snapshot)
 
 
 async def get_history(
@@ -62,10 +55,14 @@ async def get_history(
         return []
     before: RunnableConfig | None = {"configurable": {"checkpoint_id": before_id}} if before_id else None
     async with _graph_of(service, caller, thread) as (graph, config):
-        snapshots = graph.aget_state_history(
+        history = graph.aget_state_history(
             at_checkpoint(config, at), filter=metadata, before=before, limit=limit
         )
-        return [state_view(snapshot) async for snapshot in snapshots]
+        snapshots = [snapshot async for snapshot in history]
+    if at or before or metadata or not snapshots:
+        return [state_view(snapshot) for snapshot in snapshots]
+    # Chat pages take the open questions from the first entry.
+    return [await _latest_view(service, caller, thread, snapshots[0]), *map(state_view, snapshots[1:])]
 
 
 async def edit_state(
@@ -113,6 +110,17 @@ async def fill_new_thread(
     except WaypostError:
         await delete_threads(service.db, [thread_id])
         raise
+
+
+async def _latest_view(service: Service, caller: Caller, thread: Thread, snapshot: StateSnapshot) -> Json:
+    """Without answered questions. `thread` was read first, so it speaks only for a snapshot that is no newer."""
+    if (
+        thread.status != "busy"
+        and snapshot.interrupts
+        and (await get_thread(service, caller, thread.thread_id)).updated_at == thread.updated_at
+    ):
+        return state_view(snapshot, {question.id for question in thread.questions})
+    return state_view(snapshot)
 
 
 def _has_run(thread: Thread) -> bool:
