@@ -17,12 +17,21 @@ from waypost.operations.enqueue import Started
 
 OnDisconnect = Callable[[], Awaitable[object]] | None
 
+SSE_EVENT = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {
+        "event": {"type": "string"},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+        "id": {"type": "string"},
+    },
+}
 SSE_DOCS: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "Server-sent events, from `metadata` to `end`. Each has an id for `Last-Event-ID`.",
         "content": {
             "text/event-stream": {
-                "schema": {"type": "string"},
+                "itemSchema": SSE_EVENT,
                 "example": 'event: metadata\ndata: {"run_id":"…","attempt":1}\nid: 7-1-1\n\n',
             }
         },
