@@ -80,7 +80,8 @@ CREATE UNIQUE INDEX one_head_run_per_thread ON waypost.runs (thread_id) WHERE is
 CREATE INDEX runs_by_thread ON waypost.runs (thread_id, seq);
 CREATE INDEX runs_waiting_by_thread ON waypost.runs (thread_id, seq) WHERE status = 'pending';
 CREATE INDEX runs_waiting_by_caller ON waypost.runs (created_by, turn) WHERE turn IS NOT NULL;
-CREATE INDEX runs_claimable ON waypost.runs (turn NULLS FIRST, seq) WHERE status = 'pending' AND is_head;
+-- With `not_before`, every claim passes over the delayed runs without reading their rows.
+CREATE INDEX runs_claimable ON waypost.runs (turn NULLS FIRST, seq, not_before) WHERE status = 'pending' AND is_head;
 CREATE INDEX runs_by_worker ON waypost.runs (worker_id) WHERE worker_id IS NOT NULL;
 
 -- Many ready SSE frames a row. They are numbered from 1 within an attempt.

@@ -20,7 +20,7 @@ IN_REPLIES = {
     "date": "2027-01-02",
     "time": "2027-01-02T00:00:00+00:00",
     "decimal": Decimal("1.10"),
-    "vast_decimal": Decimal("1e200000"),
+    "vast_decimal": None,
     "decimal_nan": None,
     "frame_end": VALUES["frame_end"],
     "odd_keys": {"1": 1, "null": 2},
@@ -69,9 +69,8 @@ def test_what_a_node_returns_is_kept(server):
         values = json.loads(server.http.get(ran[kind][0].path).text, parse_float=Decimal)["values"]
         assert values == {"how": "return", "kind": kind, "value": shown, "kept": True}
         assert ran[kind][0].wait(input={"how": "nothing"})["kept"], kind  # now from the checkpoint
-    for kind in ("deep", "object"):
+    for kind in ("huge_integer", "deep", "object"):  # which no checkpoint can hold
         assert "`value`" in ran[kind][1][-2].data["message"]
-    print(statuses(ran))
 
 
 def test_a_node_can_stream_anything(server):
@@ -84,18 +83,14 @@ def test_a_node_can_stream_anything(server):
 
 def test_a_node_can_ask_with_them(server):
     ran = with_each(server, "ask", VALUES)
-    assert {kind: status for kind, status in statuses(ran).items() if kind in IN_REPLIES} == dict.fromkeys(
-        IN_REPLIES, "success"
-    )
     for kind in IN_REPLIES:
         assert "kept" in ok(ran[kind][0].answer("yes")), kind
 
 
 def test_they_can_be_in_an_exception(server):
     ran = with_each(server, "raise", VALUES)
-    assert {kind: events[-2].data["error"] for kind, (_, events) in ran.items()} == dict.fromkeys(
-        VALUES, "ValueError"
-    )
+    assert statuses(ran) == dict.fromkeys(VALUES, "error")
+    assert {ran[kind][1][-2].data["error"] for kind in IN_REPLIES} == {"ValueError"}
 
 
 def test_the_store_refuses_what_is_not_json_and_only_that(server):

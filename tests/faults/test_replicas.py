@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from contextlib import ExitStack
 from itertools import islice
 from types import SimpleNamespace
 
@@ -158,15 +159,46 @@ def test_every_shape_of_graph_is_handed_over_with_no_node_repeated(first, second
     assert attempt_of(second, cases["deltas"].run) == 2
 
 
-def test_a_tasks_id_is_a_key_that_makes_its_effect_safe_to_repeat(first, second, tmp_path):
+def test_the_documented_side_effect_is_repeated_with_the_same_key(first, second, tmp_path):
     gate, thread = Gate(tmp_path), Thread(first, "refund")
-    run = thread.start(input=gate.input, durability="sync")
+    order = {**gate.input, "order_id": gate.input, "amount": 250}
+    run = thread.start(input=order, durability="sync")
     eventually(lambda: len(gate.calls) == 2)
     first.kill()
     gate.open()
     thread = through(second, thread)
-    assert thread.join(run)["log"] == ["check", "paid"]
-    thread.wait(input=gate.input)
+    assert thread.join(run)["paid"]
+    thread.wait(input=order)
 
     _, key, repeated_key, _, key_of_the_next_refund = gate.calls
     assert key == repeated_key != key_of_the_next_refund
+
+
+def test_a_pause_is_the_same_in_every_view_on_every_replica_and_after_a_restart(first, second):
+    thread = Thread(first, "approval")
+    run = thread.stream(input={"amount": 250})[0].data["run_id"]
+
+    def views(server):
+        seen = through(server, thread)
+        reviews = ok(server.http.get("/reviews", params={"thread_id": thread.id}))["items"]
+        lists = [seen.rejoin(run)[-2].data["__interrupt__"], seen.get("/state")["interrupts"]]
+        shown = [{each["id"]: each["value"] for each in listed} for listed in lists]
+        return [*shown, seen.questions(), {each["interrupt_id"]: each["value"] for each in reviews}]
+
+    expected = [thread.questions()] * 4
+    assert list(expected[0].values()) == [{"question": "approve?", "amount": 250}]
+    assert views(first) == views(second) == expected
+    first.kill()
+    assert views(first.start()) == expected
+
+
+def test_many_readers_of_one_run_each_get_every_event(first, second, tmp_path):
+    gate, thread = Gate(tmp_path), Thread(first, "ticker")
+    run = thread.start(input=gate.input, stream_mode="custom")
+    with ExitStack() as stack:
+        opened = [through(server, thread).open_rejoin(run) for server in (first, second) for _ in range(10)]
+        readers = [sse_events(stack.enter_context(each)) for each in opened]
+        beginnings = [list(islice(reader, 30)) for reader in readers]
+        gate.open()
+        seen = [[*beginning, *reader] for beginning, reader in zip(beginnings, readers, strict=True)]
+    assert seen == [thread.rejoin(run)] * 20

@@ -6,6 +6,7 @@ import socket
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import structlog
 from starlette.types import ASGIApp
 
 from waypost.api.application import create_app
@@ -25,6 +26,8 @@ from waypost.runtime.check import check_review_rules
 from waypost.runtime.graphs import Graphs
 from waypost.runtime.project import Project
 
+logger = structlog.get_logger()
+
 
 def serve(
     settings: Settings,
@@ -41,7 +44,19 @@ def serve(
     loop, stop = new_event_loop(), asyncio.Event()
     loop.set_default_executor(ThreadPoolExecutor(settings.max_sync_threads, thread_name_prefix="node"))
     shutdown.when_asked(lambda: loop.call_soon_threadsafe(stop.set))
-    loop.run_until_complete(_serve(settings, graphs, url, listener, stop, announce))
+    _run_to_the_end(loop.create_task(_serve(settings, graphs, url, listener, stop, announce)))
+
+
+def _run_to_the_end(main: asyncio.Task[None]) -> None:
+    """`sys.exit()` in any task ends `run_until_complete`, and so one node could end every run."""
+    loop = main.get_loop()
+    main.add_done_callback(lambda _: loop.stop())
+    while not main.done():
+        try:
+            loop.run_forever()
+        except BaseException as error:
+            logger.warning("An exception stopped the event loop, which goes on", cause=type(error).__name__)
+    main.result()
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

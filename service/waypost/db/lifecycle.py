@@ -124,8 +124,14 @@ async def claim_runs(
 async def requeue_runs_of_dead_workers(db: Database, as_of: datetime) -> int:
     requeued = await db.value(
         """
-        SELECT sum(waypost.requeue_runs(worker_id, NULL, crashed => true))
-        FROM (SELECT DISTINCT worker_id FROM waypost.runs WHERE worker_id IS NOT NULL) holders
+        -- One step through the index for each worker, however many runs it holds.
+        WITH RECURSIVE holders AS (
+            (SELECT worker_id FROM waypost.runs WHERE worker_id IS NOT NULL ORDER BY worker_id LIMIT 1)
+            UNION ALL
+            SELECT next.worker_id FROM holders, LATERAL (
+                SELECT worker_id FROM waypost.runs WHERE worker_id > holders.worker_id ORDER BY worker_id LIMIT 1) next
+        )
+        SELECT sum(waypost.requeue_runs(worker_id, NULL, crashed => true)) FROM holders
         WHERE NOT EXISTS (SELECT FROM waypost.workers WHERE worker_id = holders.worker_id AND lease_until > %s)
         """,
         (as_of,),

@@ -24,6 +24,7 @@ _AS_TEXT = (
     PurePath, IPv4Address, IPv6Address, IPv4Network, IPv6Network, ZoneInfo, AnyUrl, SecretStr, SecretBytes,
 )  # fmt: skip
 _MAX_DEPTH = 240  # orjson stops at 255
+_MAX_EXPONENT = 308  # of a double. JSON parsers, and further out jsonb, refuse a number beyond it
 _message_types: set[type] = set()  # `isinstance` on a pydantic class is slow, and this runs for each token
 
 
@@ -56,7 +57,9 @@ def _plain(value: Any) -> Any:
         case bytes() | bytearray():
             return base64.b64encode(value).decode()
         case Decimal():
-            return orjson.Fragment(str(value)) if value.is_finite() else None
+            if not value.is_finite():
+                return None
+            return orjson.Fragment(str(value)) if abs(value.adjusted()) < _MAX_EXPONENT else float(value)
         case timedelta():
             return value.total_seconds()
         case Send():

@@ -11,6 +11,7 @@ from waypost.db.pool import Database, patiently
 from waypost.db.runs import get_run
 from waypost.domain.access import EVERYTHING
 from waypost.domain.deltas import restore
+from waypost.domain.errors import NotFound
 from waypost.domain.runs import Result, Run
 from waypost.events.frames import START, closing_frames, gap, split_frames
 from waypost.events.live import LiveLog
@@ -140,7 +141,10 @@ class Hub:
 
     async def _frames(self, run: Run, stored: StoredEvents, after: Position) -> list[bytes]:
         assert stored.data is not None
-        base = await patiently(partial(self._large_values.read, run.thread_id, None, stored.base_id))
+        try:
+            base = await patiently(partial(self._large_values.read, run.thread_id, None, stored.base_id))
+        except NotFound:  # rolled back, pruned or deleted since the row was read
+            return [gap(run, "expired", (stored.attempt, stored.last_number))]
         frames = split_frames(restore(stored.data, base or b""))
         seen = after[1] - (stored.last_number - stored.count) if after[0] == stored.attempt else 0
         return frames[max(0, seen) :]

@@ -1,7 +1,6 @@
 """Stores an attempt's events and its outcome, through its journal."""
 
 import asyncio
-import re
 from typing import Any
 
 from waypost.checkpoints.journal import Journal
@@ -17,7 +16,6 @@ from waypost.worker.attempt import Standing
 
 _EVENT_DELAY_SECONDS = 0.03  # how long events gather before they are stored, and so reach other replicas
 _ROW_BYTES = 1024 * 1024  # a reader that is catching up holds a whole row
-_VAST_EXPONENT = re.compile(rb"E[+-]\d{5}")  # of a Decimal. Like NUL, it is more than jsonb can hold
 
 
 class Recorder:
@@ -102,6 +100,6 @@ class Recorder:
 
 def searchable(values: Any, json: bytes) -> Any:
     """What a thread search can match in SQL: all of a small state, and the short plain entries of a large one."""
-    if len(json) < LARGE_BYTES and rb"\u0000" not in json and not _VAST_EXPONENT.search(json):
+    if len(json) < LARGE_BYTES and rb"\u0000" not in json:
         return verbatim(json)
     return verbatim(encode(short_entries(values)))

@@ -3,6 +3,9 @@
 import asyncio
 import os
 import time
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from langgraph.runtime import Runtime
 from tracing import State, is_shut, line, note, reach, step
@@ -41,13 +44,25 @@ def recall(state: State, runtime: Runtime):
     return {"n": runtime.store.get(("notes",), state["value"]).value["pid"]}
 
 
-async def pay(state: State, runtime: Runtime):
-    """The example of docs/guarantees.md, with the trace in place of a payment service."""
-    await reach(state, runtime.execution_info.task_id, gated=True)
-    return {"log": ["paid"]}
+class Refund(State):
+    order_id: Any
+    amount: int
+    paid: bool
+
+
+async def refund_slowly(order_id, amount, idempotency_key):
+    """A payment service that notes the key. The order's id says where."""
+    await reach(order_id, idempotency_key, gated=True)
+
+
+def documented_node():
+    page = (Path(__file__).parents[3] / "docs" / "guarantees.md").read_text()
+    names = {"State": Refund, "Runtime": Runtime, "payments": SimpleNamespace(refund=refund_slowly)}
+    exec(page.partition("```python")[2].partition("```")[0], names)
+    return "pay", names["pay"]
 
 
 ticker = line(("tick", tick), ("after", after))
 blocker = line(("block", block_the_loop))
 storing = line(("remember", remember), ("recall", recall))
-refund = line(step("check"), ("pay", pay))
+refund = line(step("check"), documented_node(), state=Refund)
