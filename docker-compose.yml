@@ -32,8 +32,8 @@ services:
     depends_on:
       postgres:
         condition: service_healthy
-    # Longer than WAYPOST_DRAIN_SECONDS (25), so that runs are handed over and not cut off.
-    stop_grace_period: 35s
+    # WAYPOST_DRAIN_SECONDS (25) and up to 10 s for the last writes, so that runs are handed over and not cut off.
+    stop_grace_period: 40s
     restart: unless-stopped
 
   # Publishes no port. To change the password, set POSTGRES_PASSWORD (URL-safe) before the first start.

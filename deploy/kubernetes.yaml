@@ -2,7 +2,7 @@
 #
 #   kubectl create secret generic waypost --from-literal=WAYPOST_DATABASE_URL=postgresql://...
 #   kubectl apply -f deploy/kubernetes.yaml
-#   kubectl exec deployment/waypost -- waypost keys create --help
+#   kubectl exec deployment/waypost -- waypost keys create operator --role admin
 #
 # Every entry of the secret becomes an environment variable, so model keys go there too.
 apiVersion: apps/v1
@@ -22,8 +22,8 @@ spec:
       labels:
         app: waypost
     spec:
-      # The pause before stopping (5) and the drain (25), with time to spare.
-      terminationGracePeriodSeconds: 40
+      # The pause before stopping (5), the drain (25) and the last writes (up to 10), with time to spare.
+      terminationGracePeriodSeconds: 45
       # Or the service below would set WAYPOST_PORT=tcp://..., which Waypost reads as its own setting.
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -59,10 +59,12 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          # Patient too: while the database restarts, clients should get 503 and not a service with no pods.
           readinessProbe:
             httpGet: { path: /ready, port: http }
             periodSeconds: 5
-            timeoutSeconds: 3
+            timeoutSeconds: 5
+            failureThreshold: 18
           lifecycle:
             # Keep serving until the pod has been taken out of the service everywhere.
             preStop:
