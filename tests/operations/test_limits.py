@@ -10,6 +10,7 @@ from tests.support.waiting import eventually
 
 LIMITS = {
     "WAYPOST_MAX_BODY_BYTES": 4 * MIB,
+    "WAYPOST_MAX_BODY_VALUES": 1000,
     "WAYPOST_MAX_NESTING": 20,
     "WAYPOST_MAX_PAGE_SIZE": 30,
     "WAYPOST_MAX_CONCURRENT_RUNS": 1,
@@ -44,6 +45,15 @@ def test_a_huge_body_is_refused_without_being_kept(limited, declared):
     assert peak - before < 20 * MIB
 
 
+def test_a_body_of_countless_tiny_values_is_refused_unparsed(limited):
+    def create(value):
+        return limited.http.post("/threads", json={"metadata": {"a": value}})
+
+    assert "1000 keys and values" in create([{}] * 1000).text
+    assert create([{}] * 990).is_success
+    assert create('{"in": ["a string"]}, ' * 1000).is_success
+
+
 def test_a_header_that_never_ends_is_cut_off(limited):
     with connect(limited) as client, pytest.raises(ConnectionError):
         client.sendall(b"GET /ok HTTP/1.1\r\nhost: localhost\r\nx-long: ")
@@ -56,6 +66,11 @@ def test_an_image_in_a_message_fits(limited):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 3 * MIB}}
     state = Thread(limited, "billed").wait(input={"messages": [{"role": "user", "content": [image]}]})
     assert state["messages"][0]["content"] == [image]
+
+
+def test_a_body_saved_on_windows_is_read(limited):
+    body = '{\r\n"metadata": {"name": "Zoë"}\r\n}\r\n'.encode("utf-8-sig")
+    assert ok(limited.http.post("/threads", content=body))["metadata"]["name"] == "Zoë"
 
 
 def test_nesting_and_page_size_are_as_configured(limited):

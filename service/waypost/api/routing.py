@@ -17,6 +17,7 @@ from waypost.domain.access import LOCAL_ADMIN, Caller
 from waypost.domain.encoding import encode
 from waypost.domain.errors import Invalid, TooLarge, Unauthenticated, Unavailable
 from waypost.domain.json_input import parse_json
+from waypost.domain.json_size import check_value_count
 from waypost.operations.service import Service
 
 ThreadIdInPath = Annotated[str, Path(examples=["order-1234"])]
@@ -57,6 +58,7 @@ class Call(Request):
         if size > limit:
             raise TooLarge(f"body: it is over the limit of {limit} bytes.")
         self._body = b"".join(chunks).strip() or b"{}"
+        check_value_count(self._body, self.service.settings.max_body_values)
         self._json = parse_json(self._body, self.service.settings.max_nesting)
         self.scope["headers"] = [_JSON_HEADER, *(h for h in self.scope["headers"] if h[0] != _JSON_HEADER[0])]
         del self._headers

@@ -20,7 +20,9 @@ async def active_runs_by_graph(db: Database) -> list[Row]:
         FROM (
             SELECT graph_id, status, is_head, not_before, status = 'pending' AND not_before <= now() AS is_due,
                 greatest(not_before, updated_at) AS since
-            FROM waypost.runs WHERE status = 'pending' OR status = 'running') active
+            -- Not `OR`, for which the planner would read the whole table.
+            FROM (SELECT * FROM waypost.runs WHERE status = 'pending'
+                  UNION ALL SELECT * FROM waypost.runs WHERE status = 'running') unended) active
         GROUP BY graph_id
         """
     )
