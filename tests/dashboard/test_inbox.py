@@ -105,6 +105,37 @@ def test_a_superseded_review_keeps_what_was_typed_and_points_onward(desk, open_r
     expect(page.locator(".question")).to_have_text("Refund $900?")
 
 
+def test_a_deadline_shows_and_so_does_its_passing(desk, open_review):
+    [review] = desk.pending(desk.run("timed", {"value": "In time?", "schema": APPROVAL}))
+    page = open_review(review)
+    expect(page.locator(".row")).to_contain_text("due in 1 h")
+    desk.server.sql("UPDATE waypost.reviews SET expires_at = now() WHERE graph_id = 'timed'")
+    expect(page.locator(".review-card")).to_contain_text(
+        "Nobody answered in time, so the default answer was sent"
+    )
+
+
+def test_an_answer_whose_reply_is_lost_shows_as_sent(desk, open_review):
+    page = open_review(desk.ask("Refund?", APPROVAL), refusals="ERR_FAILED")
+    page.route("**/resume", lambda route: route.fetch() and route.abort())
+    press(page, "Approve")
+    expect(page.locator(".review-card")).to_contain_text("Approved by you")
+    expect(page.locator(".review-card")).not_to_contain_text("Your answer was not sent")
+
+
+def test_the_page_outlives_a_restart(desk, visit):
+    page = visit(refusals="ERR_")
+    expect(page.get_by_role("heading", name="All clear")).to_be_visible()
+    desk.server.kill()
+    try:
+        expect(page.get_by_text("Reconnecting")).to_be_visible()
+    finally:
+        desk.server.start()
+    desk.ask("Back again?")
+    expect(titles(page)).to_have_text(["Back again?"])
+    expect(page.get_by_text("Reconnecting")).to_be_hidden()
+
+
 def test_next_goes_on_across_pages(desk, visit):
     desk.propose("per_call", *({"account": number, "amount": 1} for number in range(52)))
     page = visit()

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.dashboard.desk import APPROVAL, press
@@ -42,6 +43,7 @@ def test_signing_in_leaves_the_key_nowhere(keys, visit):
     page.on("request", lambda request: urls.append(request.url))
     enter_key(page, "wp_wrong")
     expect(page.get_by_role("alert")).to_contain_text("API key")
+    assert Axe().run(page).response["violations"] == []
     enter_key(page, keys["day-shift"])
     expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
     page.reload()
@@ -69,6 +71,7 @@ def test_of_two_racing_reviewers_the_loser_is_told_who_won(desk, sign_in):
 
     expect(loser.locator(".review-card")).to_contain_text("Approved by day-shift")
     expect(loser.locator(".review-card")).to_contain_text("Your answer was not sent")
+    expect(loser.locator(".row:has([aria-current])")).to_contain_text("Approved by day-shift")
     expect(loser.get_by_label("Note")).to_have_value("Looks like fraud")
     assert desk.answer_to(review)["resume"] == {"approved": True}
 

@@ -77,6 +77,10 @@ def test_the_graph_marks_a_run_that_was_started_elsewhere_and_it_can_be_cancelle
         expect_mark(page, node, mark)
     expect(page.locator(".edge[data-taken]")).to_have_count(3)
 
+    page.get_by_role("link", name="State").click()
+    expect(page.locator("section", has_text="Inside warehouse")).to_contain_text("Total10")
+
+    page.get_by_role("link", name="Conversation").click()
     press(page, "Cancel run")
     expect(page.get_by_text("The run was cancelled.")).to_be_visible()
     assert desk.call("GET", f"/threads/{thread_id}/runs")[0]["status"] == "interrupted"

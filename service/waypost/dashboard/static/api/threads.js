@@ -19,6 +19,14 @@ export async function valuesAt(threadId, checkpoint, signal) {
   return (await post(path`threads/${threadId}/state/checkpoint`, { checkpoint, select: ["values"] }, signal)).values;
 }
 
+/** The subgraphs that are under way, outermost first, as `{name, values}`. With `interruptId`, those that ask it. */
+export function subgraphStates(state, interruptId) {
+  const asks = (task) => !interruptId || task.interrupts.some(({ id }) => id === interruptId);
+  return state.tasks
+    .filter((task) => task.state && asks(task))
+    .flatMap((task) => [{ name: task.name, values: task.state.values }, ...subgraphStates(task.state, interruptId)]);
+}
+
 export const getRun = (threadId, runId, signal) => get(path`threads/${threadId}/runs/${runId}`, {}, signal);
 export const cancelRun = (run) => post(path`threads/${run.thread_id}/runs/${run.run_id}/cancel`);
 

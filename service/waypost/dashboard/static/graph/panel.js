@@ -44,6 +44,7 @@ export function graphPanel(assistantId, watch) {
       opened = wanted;
       picture = drawGraph(level, { isOpen, toggle });
       picture.element.style.minWidth = `${picture.width * SMALLEST_SCALE}px`;
+      picture.element.style.minHeight = `${picture.height * SMALLEST_SCALE}px`;
       fill(canvas, picture.element);
     }
     const standing = watch ? standingNodes(watch) : new Map();

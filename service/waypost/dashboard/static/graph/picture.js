@@ -27,7 +27,7 @@ export function drawGraph(level, { isOpen, toggle }) {
     },
     group,
   );
-  return { element, width: wide, nodes: parts.nodes, edges: parts.edges };
+  return { element, width: wide, height: high, nodes: parts.nodes, edges: parts.edges };
 }
 
 function drawLevel(level, parts) {

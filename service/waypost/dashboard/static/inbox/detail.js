@@ -15,7 +15,7 @@ import { claimBadge, claimButton } from "../reviews/claim.js";
 import { storyOf } from "./story.js";
 
 /** `known` is the review as the list has it, if it does. `linkTo` gives a review's address, or with none the list's. */
-export function reviewDetail(reviewId, { known, linkTo, goNext, signal }) {
+export function reviewDetail(reviewId, { known, linkTo, goNext, onchange, signal }) {
   const element = h("article.review", { tabindex: -1, "aria-label": "Review" });
   const [about, claiming] = [h("div.meta"), h("div.actions")];
   const next = button(["Next review", h("kbd", { "aria-hidden": "true" }, "J")], goNext, "primary");
@@ -32,8 +32,11 @@ export function reviewDetail(reviewId, { known, linkTo, goNext, signal }) {
     fillIfChanged(claiming, [status, claimed_by, can_answer], () => claimButton(review));
     if (focused) claiming.firstChild?.focus();
     next.hidden = status === "pending";
-    if (story) story.reload();
-    else layOut();
+    if (!story) layOut();
+    else {
+      story.reload();
+      onchange();
+    }
   }
 
   function layOut() {
@@ -69,7 +72,8 @@ export function reviewDetail(reviewId, { known, linkTo, goNext, signal }) {
 
   element.addEventListener("answered", () => {
     show(card.current());
-    next.focus({ preventScroll: true });
+    next.focus();
+    story.revealOutcome();
   });
   // An event may be older than what is shown, so it only prompts a fresh look.
   onReviewChange(signal, (changed) => (changed && changed.review_id !== reviewId) || reload());

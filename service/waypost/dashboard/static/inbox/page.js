@@ -133,7 +133,7 @@ export function inboxPage(signal) {
     if (reviewId === openId) return;
     openId = reviewId;
     const known = listed.find((review) => review.review_id === openId);
-    const options = { known, linkTo, goNext: () => move(1), signal: nextDetail() };
+    const options = { known, linkTo, goNext: () => move(1), onchange: draw, signal: nextDetail() };
     detail = openId ? reviewDetail(openId, options) : null;
     element.dataset.showing = openId ? "review" : "list";
     fillIfChanged(pane, openId ?? null, () => detail?.element);

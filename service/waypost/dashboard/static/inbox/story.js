@@ -2,7 +2,7 @@
 
 import { get, path } from "../api/http.js";
 import { ThreadWatch } from "../api/thread-watch.js";
-import { checkpointsOf, getRun, isActive, valuesAt } from "../api/threads.js";
+import { checkpointsOf, getRun, isActive, subgraphStates, valuesAt } from "../api/threads.js";
 import { fillIfChanged, h } from "../lib/dom.js";
 import { differences, isEmpty } from "../lib/json.js";
 import { messagesOf, otherValues } from "../lib/messages.js";
@@ -40,6 +40,7 @@ export function storyOf(current, linkTo, signal) {
     ending,
   );
   let turn = null;
+  let revealing = false;
 
   async function load() {
     const review = current();
@@ -59,10 +60,11 @@ export function storyOf(current, linkTo, signal) {
     const rest = otherValues(turn.before);
     const said = messagesOf(turn.before);
     earlier.show(said);
-    fillIfChanged(facts, [rest], () => {
-      if (isEmpty(rest)) return !said.length && h("p.muted", "Nothing came before it.");
-      return said.length ? disclosure("Case details", () => valueView(rest)) : valueView(rest);
-    });
+    const inner = review.status === "pending" ? subgraphStates(watch.state, review.interrupt_id) : [];
+    fillIfChanged(facts, [rest, inner], () => [
+      stateView(rest, said.length > 0),
+      inner.map(({ name, values }) => disclosure(`Details of “${humanize(name)}”`, () => valueView(values))),
+    ]);
     showOutcome(review);
   }
 
@@ -79,6 +81,9 @@ export function storyOf(current, linkTo, signal) {
       endingView(turn.run, asked, linkTo),
     );
     showMessages();
+    if (!revealing || after.hidden) return;
+    after.scrollIntoView({ block: "nearest" });
+    revealing = false;
   }
 
   function newMessages() {
@@ -99,7 +104,10 @@ export function storyOf(current, linkTo, signal) {
   const reload = coalesced(() => load().catch((error) => (error.status === 404 ? null : Promise.reject(error))));
   watch.on("change", reload);
   watch.on("progress", () => turn && showMessages());
-  return { before, after, reload };
+  const revealOutcome = () => {
+    revealing = true;
+  };
+  return { before, after, reload, revealOutcome };
 }
 
 /** The values when the review was asked and after its answer's run, with that run and the nodes that it ran. */
@@ -127,6 +135,11 @@ async function turnOfDiscarded({ thread_id, answer }, before, signal) {
   if (!result) return { nodes: [] };
   const run = { status: "ended", error: result.__error__ };
   return { before: before ?? {}, after: run.error ? before : result, run, nodes: [] };
+}
+
+function stateView(values, afterConversation) {
+  if (isEmpty(values)) return !afterConversation && h("p.muted", "Nothing came before it.");
+  return afterConversation ? disclosure("Case details", () => valueView(values)) : valueView(values);
 }
 
 function endingView(run, asked, linkTo) {

@@ -71,6 +71,8 @@ export function segments(label, options, { value, required, onchange } = {}) {
 export function disclosure(summary, draw) {
   const body = h("div.disclosed");
   const element = h("details", h("summary", summary), body);
+  // The browser cannot point at a wrong field that is folded away.
+  element.addEventListener("invalid", () => element.toggleAttribute("open", true), true);
   element.addEventListener("toggle", async () => {
     if (element.open && !body.firstChild) fill(body, await draw());
   });

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { differences, isEmpty, isNested, isObject, pretty } from "../lib/json.js";
 import { isMessage, roleName, textOf } from "../lib/messages.js";
-import { humanize, inWords, number, plural, shorten } from "../lib/words.js";
+import { humanize, inWords, number, plural } from "../lib/words.js";
 import { button, disclosure } from "./controls.js";
 
 const OPEN_LEVELS = 3;
@@ -12,7 +12,7 @@ const ITEMS_AT_ONCE = 50;
 export function valueView(value, depth = 0) {
   if (isEmpty(value)) return h("span.muted", "none");
   if (!isNested(value)) return h("span.text", inWords(value));
-  if (isPlainMessage(value)) return brief(value);
+  if (isPlainMessage(value) || isStoredMessage(value)) return brief(value);
   if (depth >= OPEN_LEVELS) return disclosure(plural(Object.keys(value).length, "item"), () => valueView(value));
   if (isObject(value)) {
     const row = ([key, each]) => h("div", h("dt", humanize(key)), h("dd", valueView(each, depth + 1)));
@@ -21,9 +21,11 @@ export function valueView(value, depth = 0) {
   return longList("ul.items", value, (each) => valueView(each, depth + 1));
 }
 
-/** Anything more than a speaker and a text is shown in full: someone may be about to approve it. */
+/** Any other object is shown in full: someone may be about to approve it. */
 const isPlainMessage = (value) =>
   isMessage(value) && typeof value.content === "string" && Object.keys(value).length === 2;
+
+const isStoredMessage = (value) => isMessage(value) && "additional_kwargs" in value;
 
 export const codeBlock = (text) => h("pre", { tabindex: 0 }, text);
 export const jsonView = (value, summary = "Show as JSON") => disclosure(summary, () => codeBlock(pretty(value)));
@@ -45,7 +47,7 @@ export function changesView(before, after) {
 function brief(value) {
   if (Array.isArray(value) && value.length && value.every(isMessage)) return longList("ul.items", value, brief);
   if (!isMessage(value)) return valueView(value, 1);
-  const calls = (value.tool_calls ?? []).map((call) => `${call.name} (${shorten(inWords(call.args))})`);
+  const calls = (value.tool_calls ?? []).map((call) => `${call.name} (${JSON.stringify(call.args)})`);
   return h("span.text", `${roleName(value)}: ${[textOf(value), ...calls].join(" ").trim()}`);
 }
 

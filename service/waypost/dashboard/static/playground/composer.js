@@ -10,7 +10,7 @@ import { showCurl } from "./request.js";
 
 /** `submit` gets the body of the run. `lastBody` gives that of the thread's latest run, if it had input. `caution` is shown above the fields. */
 export function composer({ assistantId, threadId, schemas, lastBody, submit, caution }) {
-  const modes = inputModes(schemas.input_schema, `waypost draft ${assistantId} ${threadId ?? ""}`);
+  const modes = inputModes(schemas, `waypost draft ${assistantId} ${threadId ?? ""}`);
   const slot = h("div");
   const send = h("button.button.primary");
   const choice = segments(
@@ -22,6 +22,7 @@ export function composer({ assistantId, threadId, schemas, lastBody, submit, cau
     schemas.context_schema?.properties &&
     field(schemas.context_schema, { label: "Context", required: true, bare: true });
   const settings = context && disclosure("Settings for the run", () => context.element);
+  if (schemas.context_schema?.required?.length) settings.open = true;
   const mode = () => modes.get(choice.read());
   const body = () => {
     const chosen = context?.element.isConnected ? context.read() : undefined;
@@ -47,8 +48,11 @@ export function composer({ assistantId, threadId, schemas, lastBody, submit, cau
   return element;
 }
 
-function inputModes(root, draftKey) {
+function inputModes({ input_schema: root, state_schema: state }, draftKey) {
   const schema = resolve(root, root);
+  // A graph with no input schema of its own has its state's, which requires even what the graph has yet to write.
+  const isWholeState = Object.keys(state?.properties ?? {}).every((key) => key in (schema.properties ?? {}));
+  schema.required = isWholeState ? [] : schema.required?.filter((key) => key !== "messages");
   const others = without(schema.properties ?? {}, "messages");
   const chats = Boolean(schema.properties?.messages);
   const modes = new Map();
@@ -60,10 +64,9 @@ function inputModes(root, draftKey) {
 
 export const asMessages = (content) => [{ role: "user", content }];
 
-/** A state's schema calls every key required, although a run may be given any part of it. */
 function inputForm(root, schema, others, chats) {
   const properties = chats ? { messages: { type: "string", title: "Message" }, ...others } : others;
-  const made = field(schema.properties ? { ...schema, properties, required: [] } : schema, {
+  const made = field(schema.properties ? { ...schema, properties } : schema, {
     label: "Input",
     required: true,
     bare: true,

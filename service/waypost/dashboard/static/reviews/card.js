@@ -13,6 +13,7 @@ import { answerControls } from "./answer-controls.js";
 import { answerView } from "./answer-view.js";
 import { questionOf } from "./question.js";
 import { standingView } from "./standing.js";
+import { toolRequest } from "./tool-shapes.js";
 
 const MOST_KEPT = 200;
 const cards = new Map();
@@ -79,6 +80,7 @@ function reviewCard(first) {
         error.message = error.message.replace(/^resume\.?([^:]*)/, (_, place) =>
           humanize(place.split(".").at(-1) || "answer"),
         );
+      if (error.status === 0) reviewChanged(review); // it may have arrived all the same
       if (error.status !== 409) throw error;
       sent = null;
       settle(await get(route));
@@ -96,6 +98,7 @@ function reviewCard(first) {
     if (sending) return; // only the reply can tell whose answer this is
     // Only an error opens a review again, so without one this is an older reading.
     if (review.status !== "pending" && latest.status === "pending" && !latest.error) return;
+    const newError = latest.error && !same(latest.error, review.error);
     review = latest;
     const open = review.status === "pending";
     const { status, answer, error, can_answer, claimed_by } = review;
@@ -105,10 +108,12 @@ function reviewCard(first) {
       standingView(review, overtaken),
     );
     fillIfChanged(given, answer, () => answer && answerView(review, answer.resume));
+    if (newError && sent) standing.scrollIntoView({ block: "nearest" });
+    const mode = open && can_answer ? "open" : typed && !mine ? "kept" : "closed";
+    answerForm.dataset.mode = mode;
     // An unanswered tool call is shown by its form alone.
-    answerForm.hidden = Boolean(answer) && !overtaken;
-    answerForm.classList.toggle("closed", !(open && can_answer));
-    for (const each of controls.buttons) each.disabled = each.hidden || !(open && can_answer);
+    answerForm.hidden = mode === "closed" && (Boolean(answer) || !toolRequest(review));
+    for (const each of controls.buttons) each.disabled = each.hidden || mode !== "open";
   }
 
   return {

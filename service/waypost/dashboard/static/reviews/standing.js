@@ -3,10 +3,11 @@
 import { nameOf, session } from "../api/session.js";
 import { h } from "../lib/dom.js";
 import { ago } from "../lib/time.js";
-import { failure, notice } from "../parts/notices.js";
+import { notice } from "../parts/notices.js";
 import { gistOf } from "./answer-view.js";
 
-const PYDANTIC_ASIDES = / \[type=.*\]$|\n +For further information visit .*/gm;
+const PYDANTIC_ASIDES =
+  /^\d+ validation errors? for .*\n| *Value error, | \[type=.*\]$|\n +For further information visit .*/gm;
 
 /** `overtaken` says that the reader was at work on it when it closed. */
 export function standingView(review, overtaken) {
@@ -35,10 +36,11 @@ export function standingView(review, overtaken) {
 function openStanding({ error, can_answer, claimed_by, permission }) {
   const reopened =
     error &&
-    failure("The last answer did not go through, so this is open again.", {
-      ...error,
-      message: error.message.replace(PYDANTIC_ASIDES, ""),
-    });
+    notice(
+      "bad",
+      "The last answer did not go through, so this is open again.",
+      h("p.text", error.message.replace(PYDANTIC_ASIDES, "") || error.error),
+    );
   if (can_answer) return reopened;
   if (claimed_by && claimed_by !== session.identity)
     return [reopened, notice("plain", `${claimed_by} is working on this.`)];

@@ -2,6 +2,7 @@
 
 import { mayChange } from "../api/session.js";
 import { ThreadWatch } from "../api/thread-watch.js";
+import { subgraphStates } from "../api/threads.js";
 import { graphPanel } from "../graph/panel.js";
 import { fill, fillIfChanged, h } from "../lib/dom.js";
 import { isEmpty, without } from "../lib/json.js";
@@ -104,12 +105,16 @@ function stateTab(watch) {
   const reload = () => {
     const { values, checkpoint_id } = watch.state;
     const metadata = without(watch.thread.metadata, "graph_id", "assistant_id");
-    fillIfChanged(element, [checkpoint_id, otherValues(values), metadata], () => [
+    const inner = subgraphStates(watch.state);
+    fillIfChanged(element, [checkpoint_id, otherValues(values), inner, metadata], () => [
       h(
         "section.card.stack",
         h("h2", "Values"),
         valueView(otherValues(values)),
         jsonView(values, "Show as JSON, with messages"),
+      ),
+      inner.map((each) =>
+        h("section.card.stack", h("h2", `Inside ${each.name}`), valueView(each.values), jsonView(each.values)),
       ),
       !isEmpty(metadata) && h("section.card.stack", h("h2", "Metadata"), valueView(metadata)),
     ]);
