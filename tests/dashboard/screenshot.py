@@ -31,7 +31,7 @@ def main():
         sys.exit(NO_BROWSER)
     with TemporaryDirectory() as folder, closing(Server(folder)) as server, chromium() as browser:
         fill_inbox(Desk(server.start()))
-        page = browser.new_page(viewport={"width": 1360, "height": 800}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1360, "height": 840}, device_scale_factor=1.5)
         page.goto(server.url)
         page.get_by_role("link", name="Send email").click()
         page.locator(".tool-call").last.wait_for()
