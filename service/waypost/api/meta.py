@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from waypost.api.routing import Call, PublicRoute, reply, router
 from waypost.api.schemas import Problem
-from waypost.domain.errors import Unavailable
+from waypost.domain.errors import NotFound, Unavailable
 
 health = router("Service", PublicRoute)
 routes = router("Service")
@@ -45,6 +45,15 @@ async def readiness(call: Call) -> Response:
 @routes.get("/info", response_model=Info)
 async def info() -> Response:
     return reply(_info())
+
+
+@routes.post("/threads/{thread_id}/commands", include_in_schema=False)
+@routes.post("/threads/{thread_id}/stream/events", include_in_schema=False)
+async def protocol_v2() -> Response:
+    """Its clients show this text, where a bare 404 would look like a missing thread."""
+    raise NotFound(
+        "Protocol v2 is not supported. Use `runs.stream`, or `useStream` from `@langchain/langgraph-sdk/react`."
+    )
 
 
 @cache

@@ -10,7 +10,7 @@ from fastapi import Depends, Header, Query, Response
 
 from waypost.api import review_schemas as schemas
 from waypost.api.errors import error_response
-from waypost.api.following import SSE_DOCS, ResultResponse, event_stream, run_links
+from waypost.api.following import SSE_DOCS, SSE_EVENT, ResultResponse, event_stream, run_links
 from waypost.api.routing import Call, reply, router
 from waypost.domain.audit import AuditEntry
 from waypost.domain.encoding import encode, verbatim
@@ -41,7 +41,7 @@ _RESUME_DOCS = _CONFLICT_DOCS | {
 _STREAM_DOCS: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "An event `review` for each change, with `action`, `actor`, `at` and `review`.",
-        "content": {"text/event-stream": {"schema": {"type": "string"}}},
+        "content": {"text/event-stream": {"itemSchema": SSE_EVENT}},
     }
 }
 
