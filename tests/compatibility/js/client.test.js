@@ -139,7 +139,9 @@ test("a stream keeps to the namespaces asked for", async () => {
   await runs.join(threadId, run.run_id);
   const namespace = (await threads.getState(threadId)).tasks[0].checkpoint.checkpoint_ns;
 
-  const inner = await collect(runs.joinStream(threadId, run.run_id, { lastEventId: "-1", streamNamespaces: [namespace] }));
+  const inner = await collect(
+    runs.joinStream(threadId, run.run_id, { lastEventId: "-1", streamNamespaces: [namespace] }),
+  );
 
   const updates = (parts) => names(parts).filter((name) => name.startsWith("updates"));
   assert.equal(updates(inner).length, updates(all).length - 1); // all but the root's
@@ -207,6 +209,16 @@ test("the store keeps items", async () => {
   assert.deepEqual(await store.listNamespaces({ prefix: [root] }), { namespaces: [[root, "south"]] });
 });
 
+test("protocol v2 is refused with a word of advice", async () => {
+  const thread = new Client(connection).threads.stream({ assistantId: "chat", maxReconnectAttempts: 0 });
+
+  await assert.rejects(thread.run.start({ input: say("hello") }), /Protocol v2 is not supported/);
+  await thread.close();
+});
+
 test("the tests above call every method", () => {
-  assert.deepEqual(spies.filter(([, spy]) => spy.callCount() === 0).map(([name]) => name), UNSUPPORTED);
+  assert.deepEqual(
+    spies.filter(([, spy]) => spy.callCount() === 0).map(([name]) => name),
+    UNSUPPORTED,
+  );
 });

@@ -185,7 +185,10 @@ test("regenerating a reply makes a branch", async () => {
   const page = await openPage("chat", { fetchStateHistory: true });
   const aboutReply = () => page.stream.getMessagesMetadata(page.stream.messages[1]);
   await page.stream.submit(say("hello"));
-  const before = await eventually(() => ({ id: aboutReply().messageId, from: aboutReply().firstSeenState.parent_checkpoint }));
+  const before = await eventually(() => ({
+    id: aboutReply().messageId,
+    from: aboutReply().firstSeenState.parent_checkpoint,
+  }));
 
   await page.stream.submit(undefined, { checkpoint: before.from });
 

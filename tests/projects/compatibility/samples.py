@@ -40,6 +40,13 @@ def show_tone(state, runtime: Runtime[Manner]):
     return {"value": runtime.context.tone if runtime.context else "plain"}
 
 
+def show_caller(state, config, runtime):
+    settings, user = config["configurable"], runtime.server_info.user
+    names = ("user_id", "langgraph_auth_user_id", "langgraph_auth_permissions", "x-tenant", "x-other")
+    seen = {name: settings.get(name) for name in names}
+    return {"value": seen | {"identity": user.identity, "plan": settings["langgraph_auth_user"]["plan"]}}
+
+
 class GatedChat(MessagesState):
     gate: str
 
@@ -90,6 +97,7 @@ def sequence(state, *nodes, **options):
 
 
 tone = sequence(State, ("show", show_tone), context_schema=Manner)
+caller = sequence(State, ("show", show_caller))
 halting_chat = sequence(GatedChat, ("greet", greet), ("reply", reply_haltingly))
 agent = sequence(MessagesState, ("plan", call_tool), ("tools", ToolNode([refund])), ("report", report))
 layers = line(("middle", line(("core", approval))))
