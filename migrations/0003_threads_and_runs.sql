@@ -83,6 +83,7 @@ CREATE INDEX runs_waiting_by_caller ON waypost.runs (created_by, turn) WHERE tur
 -- With `not_before`, every claim passes over the delayed runs without reading their rows.
 CREATE INDEX runs_claimable ON waypost.runs (turn NULLS FIRST, seq, not_before) WHERE status = 'pending' AND is_head;
 CREATE INDEX runs_by_worker ON waypost.runs (worker_id) WHERE worker_id IS NOT NULL;
+CREATE INDEX runs_being_cancelled ON waypost.runs (worker_id) WHERE worker_id IS NOT NULL AND cancel IS NOT NULL;
 
 -- Many ready SSE frames a row. They are numbered from 1 within an attempt.
 CREATE TABLE waypost.events (

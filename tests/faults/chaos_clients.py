@@ -93,11 +93,12 @@ class Client:
         return (await self._ask("GET", f"{self._path}/runs/{run_id}/join")).json()
 
     async def _stream(self, run_id):
-        events = self.story.streams[run_id] = []
+        events = []
         while not events or events[-1].event != "end":
             self.story.rejoins += bool(events)
             headers = {"Last-Event-ID": events[-1].id if events else "-1"}
             events += await self._some_events(f"{self._path}/runs/{run_id}/stream", headers)
+        self.story.streams[run_id] = events
 
     async def _some_events(self, path, headers):
         """Those that come before the connection breaks, or before the client drops it."""

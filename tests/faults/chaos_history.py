@@ -143,7 +143,7 @@ class History:
 
     def no_stream_had_a_silent_gap_or_a_repeated_id(self):
         for story in self.stories:
-            for run_id, events in {} if story.surprise else story.streams.items():
+            for run_id, events in story.streams.items():
                 positions = [tuple(map(int, event.id.split("-")[1:])) for event in events]
                 for (before, after), event in zip(pairwise([(0, 0), *positions]), events, strict=True):
                     begins_attempt = after[0] > before[0] and (after[1] == 1 or event.event == "end")

@@ -60,14 +60,14 @@ def nginx(server, backup=None):
 
 @contextmanager
 def pgbouncer(database_url):
-    """Yields the URL of that database through it. Few server connections, taken in turn, show any session state."""
+    """Few server connections, taken in turn, show up any session state."""
     port, direct = free_port(), urlsplit(database_url)
     files = {
         "pgbouncer.ini": _PGBOUNCER.format(postgres_port=direct.port, port=port),
         "users": f'"{direct.username}" "{direct.password}"\n',
     }
-    with _running("pgbouncer", ["--quiet", "pgbouncer.ini"], files, port):
-        yield database_url.replace(f":{direct.port}/", f":{port}/")
+    with _running("pgbouncer", ["--quiet", "pgbouncer.ini"], files, port) as process:
+        yield SimpleNamespace(url=database_url.replace(f":{direct.port}/", f":{port}/"), process=process)
 
 
 @contextmanager
@@ -84,7 +84,7 @@ def _running(name, arguments, files, port):
         with subprocess.Popen([program, *arguments], cwd=folder, user=user) as process:
             try:
                 eventually(lambda: _listens(port))
-                yield
+                yield process
             finally:
                 process.terminate()
 

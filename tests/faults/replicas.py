@@ -39,5 +39,10 @@ def attempt_of(server, run_id):
     return server.sql("SELECT attempt FROM waypost.runs WHERE run_id = %s", [run_id])[0]["attempt"]
 
 
+def begin_to_drain(server):
+    server.process.terminate()
+    eventually(lambda: server.http.get("/ready").status_code == 503)
+
+
 def until_ready(server):
     eventually(lambda: server.http.get("/ready").is_success, timeout=30)

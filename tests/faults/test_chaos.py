@@ -11,6 +11,7 @@ import os
 import random
 import time
 from collections import Counter
+from itertools import count
 
 import httpx
 import pytest
@@ -45,9 +46,13 @@ class Chaos:
         self._postgres = postgres
         self._chance = random.Random(SEED)
         self._stories = []
+        self._numbers = count()
 
     def play(self, faults, runs):
         """Until there have been that many runs, and each of the faults."""
+        self._stories = []
+        self._trace.write_text("")
+        self.replicas[0].sql("TRUNCATE history")
         asyncio.run(self._play(faults, runs))
         return History(self.replicas[0], self._stories, self._trace)
 
@@ -85,7 +90,7 @@ class Chaos:
         async def customer():
             async with httpx.AsyncClient(trust_env=False, verify=False) as http:
                 while not disturbing.done():
-                    client = Client(http, urls, SEED, len(self._stories))
+                    client = Client(http, urls, SEED, next(self._numbers))
                     self._stories.append(client.story)
                     await client.play()
 
@@ -105,9 +110,12 @@ class Chaos:
                 return
 
 
-def test_every_promise_holds_under_faults(serve, fragile, tmp_path):
-    chaos = Chaos(serve, fragile, tmp_path)
+@pytest.fixture(scope="module")
+def chaos(module_serve, fragile, tmp_path_factory):
+    return Chaos(module_serve, fragile, tmp_path_factory.mktemp("chaos"))
 
+
+def test_every_promise_holds_under_faults(chaos):
     history = chaos.play(
         ["kill", "drain", "freeze", "cut_connections", "restart_postgres", "crash_postgres"], RUNS
     )
@@ -120,14 +128,14 @@ def test_every_promise_holds_under_faults(serve, fragile, tmp_path):
         assert "Traceback" not in replica.log()
 
 
-def test_without_the_fence_they_do_not(serve, fragile, tmp_path):
-    chaos = Chaos(serve, fragile, tmp_path)
+def test_without_the_fence_they_do_not(chaos, request):
     database = chaos.replicas[0]
     [function] = database.sql(
         "SELECT pg_get_functiondef('waypost.save_if_attempt_current'::regproc) AS source"
     )
     fence = """RETURN '{"refused": "fenced"}';"""
     assert fence in function["source"]
+    request.addfinalizer(lambda: database.sql(function["source"]))
     database.sql(function["source"].replace(fence, "NULL;"))
 
     # A woken replica may notice in time by itself, so it can take several freezes.

@@ -7,7 +7,7 @@ from importlib.metadata import distribution
 import pytest
 
 from tests.faults.proxies import nginx
-from tests.faults.replicas import CONFIG, SHORT_LEASE, attempt_of, start_replicas, through
+from tests.faults.replicas import CONFIG, SHORT_LEASE, attempt_of, begin_to_drain, start_replicas, through
 from tests.support.threads import Gate, Thread, ok
 from tests.support.waiting import eventually
 from waypost.db.embedded.programs import MAJOR_VERSION
@@ -23,11 +23,6 @@ def replicas(module_serve, postgres):
 @pytest.fixture
 def leaving(replicas):
     return replicas[0] if replicas[0].running else replicas[0].start()
-
-
-def begin_to_drain(server):
-    server.process.terminate()
-    eventually(lambda: server.http.get("/ready").status_code == 503)
 
 
 def test_nginx_holds_back_neither_events_nor_heartbeats(leaving, tmp_path):
@@ -71,19 +66,21 @@ def test_the_sdk_reconnects_through_nginx_and_misses_nothing(leaving, replicas, 
 
 
 def test_a_replica_claims_only_the_graphs_that_it_has(serve, tmp_path):
-    newer = serve(CONFIG)
+    newer = serve(CONFIG, {"WAYPOST_DRAIN_SECONDS": 0.2}, wait=False)
     older = serve(CONFIG.with_name("older.json"), database_url=newer.database_url)
+    newer.wait_until_up()
     gate, new, known = Gate(tmp_path), Thread(newer, "deltas"), Thread(newer, "steps")
     new_run, known_run = new.start(input=gate.input), known.start(input=gate.input)
     gate.reached("b", times=2)
-    begin_to_drain(newer)
+    assert newer.stop() == 0
     gate.open()
-    assert newer.process.wait(30) == 0
 
     assert through(older, known).join(known_run)["log"] == ["a", "b", "c"]
     assert (through(older, new).status_of(new_run), attempt_of(older, new_run)) == ("pending", 1)
+    assert through(older, new).post("/runs", input={}).is_client_error
     newer.start()
     assert through(older, new).join(new_run)["entries"] == ["a", "b", "c"]
+    assert sorted(gate.calls) == sorted("abbc" * 2)  # the drain cut `b` off
 
 
 def test_a_dump_of_a_working_service_is_restored_whole(leaving, serve, database_url, tmp_path):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.faults.replicas import LEASE_SECONDS, attempt_of, frozen, start_replicas, through
+from tests.faults.replicas import LEASE_SECONDS, attempt_of, begin_to_drain, frozen, start_replicas, through
 from tests.support.sse import sse_events
 from tests.support.threads import Gate, Thread, ok
 from tests.support.waiting import eventually
@@ -101,6 +101,7 @@ def test_a_frozen_replica_is_relieved_and_writes_nothing_when_it_wakes(first, se
             written = second.sql(_WRITTEN)
         seen += events
     eventually(lambda: first.log().count("taken over") == 2)
+    gate.reached("put", times=2)
 
     assert second.sql(_WRITTEN) == written
     assert (results[0]["log"], results[1]["n"]) == (["a", "b", "c"], second.pid)
@@ -108,6 +109,20 @@ def test_a_frozen_replica_is_relieved_and_writes_nothing_when_it_wakes(first, se
     assert (seen[-2].data, seen[-1].data["status"]) == (results[0], "success")
     assert len({event.id for event in seen}) == len(seen)
     assert attempt_of(first, Thread(first, "steps").start(input={})) == 1  # and it works on
+
+
+def test_replicas_that_froze_together_leave_each_other_their_runs(first, second, tmp_path):
+    """As when their host is suspended: all leases are overdue, and one replica is back first."""
+    gate, threads = Gate(tmp_path), [Thread(first, "steps"), Thread(second, "steps")]
+    runs = {thread: thread.start(input=gate.input) for thread in threads}
+    gate.reached("b", times=2)
+    with frozen(second):
+        with frozen(first):
+            time.sleep(LEASE_SECONDS + 0.5)
+        time.sleep(LEASE_SECONDS / 10)
+    gate.open()
+    for thread, run in runs.items():
+        assert (thread.join(run)["log"], attempt_of(first, run)) == (["a", "b", "c"], 1)
 
 
 def second_turns_in_b(server, folder):
@@ -149,14 +164,23 @@ def test_every_shape_of_graph_goes_on_elsewhere_after_a_kill(first, second, tmp_
 
 def test_every_shape_of_graph_is_handed_over_with_no_node_repeated(first, second, tmp_path):
     cases = second_turns_in_b(first, tmp_path)
-    first.process.terminate()
-    eventually(lambda: first.http.get("/ready").status_code == 503)
-    for case in cases.values():
-        case.gate.open()
+    gate, unsaved, answered = Gate(tmp_path), Thread(first, "steps"), Thread(first, "nested")
+    answered.wait(input=gate.input)
+    runs = {
+        unsaved: unsaved.start(input=gate.input, durability="exit"),
+        answered: answered.start(command={"resume": "yes"}),
+    }
+    eventually(lambda: {"b", "apply"} <= set(gate.calls))
+    begin_to_drain(first)
+    for each in (gate, *(case.gate for case in cases.values())):
+        each.open()
     assert first.process.wait(30) == 0
     for graph, (state, calls) in outcomes(second, cases).items():
         assert (graph, state, "".join(sorted(calls))) == (graph, "abcabc", "aabbcc")
     assert attempt_of(second, cases["deltas"].run) == 2
+    logs = [through(second, thread).join(run)["log"] for thread, run in runs.items()]
+    assert logs == [["a", "b", "c"], ["outer", "draft", "asked", "apply", "after"]]
+    assert len(gate.calls) == len(set(gate.calls))
 
 
 def test_the_documented_side_effect_is_repeated_with_the_same_key(first, second, tmp_path):

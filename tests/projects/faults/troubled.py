@@ -33,15 +33,20 @@ async def block_the_loop(state: State):
     return {"log": ["blocked"]}
 
 
-async def remember(state: State, runtime: Runtime):
-    await reach(state, "remember", gated=True)
-    note(state, "putting")
-    await runtime.store.aput(("notes",), state["value"], {"pid": os.getpid()})
+def remember(state: State, runtime: Runtime):
+    """In a thread, where no cancellation can stop it."""
+    note(state, "remember")
+    while is_shut(state):
+        time.sleep(0.02)
+    try:
+        runtime.store.put(("notes",), state["value"], {"pid": os.getpid()})
+    finally:
+        note(state, "put")
     return {"log": ["remembered"]}
 
 
-def recall(state: State, runtime: Runtime):
-    return {"n": runtime.store.get(("notes",), state["value"]).value["pid"]}
+async def recall(state: State, runtime: Runtime):
+    return {"n": (await runtime.store.aget(("notes",), state["value"])).value["pid"]}
 
 
 class Refund(State):
@@ -66,3 +71,4 @@ ticker = line(("tick", tick), ("after", after))
 blocker = line(("block", block_the_loop))
 storing = line(("remember", remember), ("recall", recall))
 refund = line(step("check"), documented_node(), state=Refund)
+longer = line(step("a"), step("b", gated=True), step("c"), step("d"))
