@@ -2,8 +2,9 @@
 
 import { credentials } from "./api/http.js";
 import { startReviewFeed } from "./api/review-feed.js";
-import { loadSession, session } from "./api/session.js";
+import { currentSession, session } from "./api/session.js";
 import { fill, h } from "./lib/dom.js";
+import { coalesced } from "./lib/pacing.js";
 import { button } from "./parts/controls.js";
 import { openDialog } from "./parts/dialog.js";
 import { problem, toast, toasts } from "./parts/notices.js";
@@ -18,12 +19,14 @@ function enter(signedIn) {
   Object.assign(session, signedIn);
   fill(document.body, frame(), toasts);
   startReviewFeed();
-  credentials.addEventListener("refused", signInAgain);
+  credentials.addEventListener("refused", coalesced(signInAgain));
 }
 
 /** Over the page, so that a half-written answer outlives the session. */
-function signInAgain() {
+async function signInAgain() {
   if (document.querySelector("dialog input[type=password]")) return;
+  // The refusal may be that of a request from before the last sign-in.
+  if (await currentSession()) return;
   openDialog("Sign in again", (close) =>
     signInForm(({ identity }) => (identity === session.identity ? close() : location.reload())),
   );
@@ -36,12 +39,12 @@ addEventListener("unhandledrejection", (event) => {
   if (status !== undefined || name === "AbortError") event.preventDefault();
 });
 
-const known = await loadSession().catch((error) => error);
-if (known === true) enter(session);
-else if (known === false) showAlone("Sign in", signInForm(enter));
-else
-  showAlone(
-    "Waypost is not answering",
-    problem(known),
-    button("Try again", () => location.reload()),
-  );
+currentSession().then(
+  (known) => (known ? enter(known) : showAlone("Sign in", signInForm(enter))),
+  (error) =>
+    showAlone(
+      "Waypost is not answering",
+      problem(error),
+      button("Try again", () => location.reload()),
+    ),
+);

@@ -4,13 +4,12 @@ import { get } from "./http.js";
 
 export const session = {};
 
-/** False if credentials are required and there are none. */
-export async function loadSession() {
+/** Null if credentials are required and there are none. */
+export async function currentSession() {
   try {
-    Object.assign(session, await get("session"));
-    return true;
+    return await get("session");
   } catch (error) {
-    if (error.status === 401) return false;
+    if (error.status === 401) return null;
     throw error;
   }
 }
