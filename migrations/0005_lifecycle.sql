@@ -196,8 +196,9 @@ BEGIN
         multitask_strategy, metadata, spec, webhook, request_digest, worker_id, not_before, status, attempt, started_at)
     VALUES (
         run.run_id, run.thread_id, run.assistant_id, run.graph_id, run.created_by, run.hidden, run.supersedes,
-        run.answers, run.is_head, run.turn, run.multitask_strategy, run.metadata, run.spec, run.webhook,
-        run.request_digest, run.worker_id, now() + make_interval(secs => (change -> 'after_seconds')::float8),
+        run.answers, run.is_head, run.turn, run.multitask_strategy, thread.metadata || run.metadata, run.spec,
+        run.webhook, run.request_digest, run.worker_id,
+        now() + make_interval(secs => (change -> 'after_seconds')::float8),
         CASE WHEN run.worker_id IS NULL THEN 'pending' ELSE 'running' END, (run.worker_id IS NOT NULL)::integer,
         CASE WHEN run.worker_id IS NOT NULL THEN now() END)
     RETURNING * INTO run;
