@@ -12,6 +12,7 @@ from common.records import Record
 from common.text import mentions, terms
 from support import phrases, shop
 from support.case import Case, add_tool_node, ask, word_reply
+from support.intent import WITHDRAWAL
 from support.order_lookup import ORDER_ID, found_by, lookup_for, order_lookup
 
 TOKEN_BUDGET = 2000
@@ -67,6 +68,8 @@ async def check_eligibility(state: Refund) -> Command[Literal["judge_reason", "w
 async def judge_reason(
     state: Refund,
 ) -> Command[Literal["ask_reason", "approve_refund", "refund", "word_reply"]]:
+    if WITHDRAWAL.search(state["reason"]):
+        return Command(goto="word_reply", update={"outcome": "withdrawn"})
     budget = TokenBudget(state["tokens_left"])
     by_rules = ReasonCheck(gives_reason=_gives_reason(state["reason"], was_asked=state["times_asked"] > 0))
     check = await decide(
@@ -104,8 +107,8 @@ def approve_refund(state: Refund) -> Command[Literal["refund", "word_reply"]]:
 
 
 async def refund(state: Refund) -> Record:
-    await shop.pay_refund(state["order"], state["reason"])
-    return {"outcome": "refunded"}
+    paid = await shop.pay_refund(state["order"], state["reason"])
+    return {"outcome": "refunded" if paid else "already_refunded"}
 
 
 def _gives_reason(text: str, *, was_asked: bool) -> bool:

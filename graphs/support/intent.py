@@ -28,6 +28,12 @@ KEYWORDS: dict[Intent, str] = {
     ),
     "person": r"\b(human|real person|an agent|manager)\b|\bcancel .{0,20}(plan|subscription)|人工|退订",
 }
+# Names a refund only to turn it down.
+WITHDRAWAL = re.compile(
+    r"(n't|\bnot|\bno longer) (want|need) (a |the |any |to )?(refund|return)|\b(don't|do not) refund"
+    r"|\bnever ?mind\b(?! \w)|\b(I'll|I will|I'd rather) keep (it|them)\b|(不想|不要|不用|不需要|别)退[货款钱]?|不退了",
+    re.IGNORECASE,
+)
 UPSET = (
     r"\b(angry|furious|outrage\w*|ridiculous|unacceptable|terrible|worst|scam|useless|lawyer|fed up)\b"
     r"|生气|气死|投诉|太差|骗子|垃圾|离谱"
@@ -53,7 +59,9 @@ async def read_intent(text: str, budget: TokenBudget | None = None) -> Reading:
     upset = opinion.upset or mentions(UPSET, text)
     if opinion.intents and opinion.confidence >= MIN_CONFIDENCE:
         return Reading(sorted(set(opinion.intents)), upset, "model")
-    return Reading([intent for intent, words in KEYWORDS.items() if mentions(words, text)], upset, "keywords")
+    wanted = WITHDRAWAL.sub(" ", text)
+    intents = [intent for intent, words in KEYWORDS.items() if mentions(words, wanted)]
+    return Reading(intents, upset, "keywords")
 
 
 def clauses_about(intent: Intent, text: str) -> str:

@@ -30,6 +30,7 @@ FACTS = {
     "too_late": Phrase("Order {order} is past the return window.", "订单 {order} 已超过退货期限。"),
     "already_refunded": Phrase("Order {order} has already been refunded.", "订单 {order} 此前已退款。"),
     "no_reason": Phrase("I need a reason to refund order {order}.", "订单 {order} 需要退货原因才能退款。"),
+    "withdrawn": Phrase("Order {order} will not be refunded.", "订单 {order} 不会退款。"),
     "declined": Phrase("The refund for order {order} was not approved.", "订单 {order} 的退款申请未获批准。"),
     "refunded": Phrase(
         "We have refunded ${amount:.2f} for order {order}.", "订单 {order} 已退款 ${amount:.2f}。"

@@ -56,8 +56,12 @@ async def is_refunded(order_id: str) -> bool:
     return await REFUNDS.get(order_id) is not None
 
 
-async def pay_refund(order: Record, reason: str) -> None:
+async def pay_refund(order: Record, reason: str) -> bool:
+    """False if another thread's request was paid first, as can happen while this one waits for staff."""
     # Keyed by the order, so neither a retry nor a second thread can pay twice.
+    if paid := await REFUNDS.get(order["id"]):
+        return bool(paid["thread_id"] == current_thread())
     await REFUNDS.put(
         order["id"], {"amount": order["amount"], "reason": reason, "thread_id": current_thread()}
     )
+    return True

@@ -65,6 +65,33 @@ def test_a_missing_reason_is_asked_for(examples, talk):
     assert refund_of(examples, order)["reason"] == "The colour clashes with my kitchen"
 
 
+@pytest.mark.parametrize(
+    "message", ["I do not want a refund, it is not broken. Where is {}?", "我不想退款，{} 到哪了"]
+)
+def test_turning_a_refund_down_does_not_ask_for_one(examples, talk, message):
+    order = new_order(examples)
+    assert "3" in talk.say(message.format(order)).reply.replace(order, "")  # days since its delivery
+    assert refund_of(examples, order) is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "paid"), [("Never mind, I will keep it", False), ("I don't want to keep it, it leaks", True)]
+)
+def test_a_customer_can_withdraw_when_asked_for_the_reason(examples, talk, answer, paid):
+    order = new_order(examples)
+    talk.say(f"I want to return {order}").answer(answer)
+    assert ("We have refunded" if paid else "will not be refunded") in talk.reply
+    assert (refund_of(examples, order) is not None) == paid
+
+
+def test_an_order_that_is_approved_on_two_threads_is_paid_on_the_first(examples, talk):
+    order = new_order(examples, amount=250)
+    second = Conversation(examples, "support").say(f"Refund {order}, it is broken")
+    talk.say(f"Refund {order}, it is broken").answer({"approved": True})
+    assert "already been refunded" in second.answer({"approved": True}).reply
+    assert refund_of(examples, order)["thread_id"] == talk.thread_id
+
+
 def test_three_non_answers_reach_a_person_with_the_history(examples, talk):
     order = new_order(examples)
     evasions = ["no", "I don't know", "just refund it"]
