@@ -164,6 +164,8 @@ def read(tmp_path, config, encoding="utf-8"):
         ({"encryption": {"path": "./keys.py:hooks"}}, "`encryption` is not supported"),
         ({"checkpointer": {"path": "./saver.py:saver"}}, "`checkpointer.path` is not supported"),
         ({"store": {"path": "./store.py:store"}}, "`store.path` is not supported"),
+        ({"review": [{"graph": "agent", "permission": "pay"}]}, "Did you mean `reviews`?"),
+        ({"Auth": {"path": "./auth.py:auth"}}, "Did you mean `auth`?"),
         ({"reviews": [{"graph": "agent", "permision": "pay"}]}, "`reviews[0].permision`: unknown key"),
         ({"reviews": [{"graph": "agent", "on_expiry": {"resume": False}}]}, "needs `expires_in`"),
         ({"reviews": [{"graph": "agent", "expires_in": 5, "on_expiry": {}}]}, "on_expiry.resume`: missing"),

@@ -36,6 +36,8 @@ from tests.support.threads import Thread, ok
         ),
         ('{"assistant_id": "steps", "input": {}, "checkpoint_id": "x"}', "checkpoint"),
         ('{"assistant_id": "steps", "input": {"n": 1}, "command": {"resume": 1}}', "not both"),
+        ('{"assistant_id": "steps", "resume": false}', "`resume` belongs inside `command`"),
+        ('{"assistant_id": "steps", "comand": {"resume": false}}', "Did you mean `command`?"),
         ('{"assistant_id": "steps", "command": {}}', "<interrupt id>"),
         ('{"assistant_id": "steps", "command": {"goto": "z"}}', "command.goto"),
         ('{"assistant_id": "steps", "command": {"update": {"branch:to:c": 1}}}', "command.update"),

@@ -8,7 +8,7 @@ import typer.main
 from tests.support.paths import REPOSITORY
 from waypost.cli.main import app
 from waypost.domain.errors import StartupError
-from waypost.domain.settings import Settings, load_settings
+from waypost.domain.settings import Settings, load_settings, misspelt_settings
 
 PAGE = (REPOSITORY / "docs/settings.md").read_text()
 
@@ -37,6 +37,16 @@ def test_an_unusable_value_is_named(monkeypatch, name, value):
 def test_a_level_is_taken_as_people_write_it(monkeypatch):
     monkeypatch.setenv("WAYPOST_LOG_LEVEL", " DEBUG ")
     assert load_settings().log_level == "debug"
+
+
+def test_a_misspelt_setting_is_named(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("WAYPOST_DATABSE_URL=postgresql://db/waypost")
+    for name in ("PORT", "URL", "API_KEY", "SERVICE_HOST", "SERVICE_PORT", "PORT_8123_TCP"):
+        monkeypatch.setenv(f"WAYPOST_{name}", "1")
+    assert misspelt_settings() == [
+        "WAYPOST_DATABSE_URL is unknown and has no effect. Did you mean WAYPOST_DATABASE_URL?"
+    ]
 
 
 def test_help_imports_nothing_slow():

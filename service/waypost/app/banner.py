@@ -7,7 +7,7 @@ from collections.abc import Callable
 import orjson
 
 from waypost.app.database import describe_database
-from waypost.domain.settings import Settings
+from waypost.domain.settings import Settings, misspelt_settings
 from waypost.runtime.project import Project
 
 # Takes the banner, and the API key that this start made, if any.
@@ -58,4 +58,5 @@ def banner(settings: Settings, project: Project, *, needs_key: bool) -> str:
         facts["Role"] = "api: runs wait for a process with the role `worker` or `all`"
     facts["Try"] = curl + (' -H "x-api-key: $KEY"' if needs_key else "")
     lines = [f"Waypost is serving on {url}", *(f"  {name + ':':9}{fact}" for name, fact in facts.items())]
-    return "\n".join([*lines, *(f"  Note:    {note}" for note in project.config.unsupported())])
+    notes = [*project.config.unsupported(), *misspelt_settings()]
+    return "\n".join([*lines, *(f"  Note:    {note}" for note in notes)])

@@ -15,6 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from waypost.domain.spelling import meant_by
+
 Name = Annotated[str, StringConstraints(min_length=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -259,6 +261,9 @@ class ProjectConfig(Section):
                     f"`{name}.path` is not supported, and data would go to Waypost's database "
                     f"instead of your own {name}. Remove the key to accept that"
                 )
+        for key, value in (self.model_extra or {}).items():
+            if isinstance(value, dict | list) and (meant := meant_by(key, ("auth", "reviews"))):
+                raise ValueError(f"`{key}` is unknown, and would protect nothing. Did you mean `{meant}`?")
         return self
 
     @property

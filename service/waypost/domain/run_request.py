@@ -1,11 +1,13 @@
 """The body that starts a run, as the protocol's clients send it."""
 
+from itertools import islice
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, StreamMode
+from waypost.domain.spelling import meant_by
 
 # An id has to fit in a URL's path and in an index. Some proxies tidy away a slash or a segment of dots.
 ThreadId = Annotated[
@@ -116,3 +118,17 @@ class RunRequest(Body):
     after_seconds: float = Field(default=0, ge=0, le=TEN_YEARS_IN_SECONDS)
     webhook: str | None = None
     langsmith_tracer: LangSmithTracer | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_is_misplaced(cls, data: Any) -> Any:
+        """A run with no input and no command passes a breakpoint, so a slip must not look like one."""
+        if not isinstance(data, dict) or data.get("input") is not None or data.get("command") is not None:
+            return data
+        unknown = (key for key, value in data.items() if value is not None and key not in cls.model_fields)
+        for key in islice(unknown, 20):  # comparing spellings is slow, and a body can have countless keys
+            if key in CommandBody.model_fields:
+                raise ValueError(f'`{key}` belongs inside `command`: {{"command": {{"{key}": ...}}}}')
+            if meant := meant_by(key, ("input", "command")):
+                raise ValueError(f"`{key}` is no field of a run. Did you mean `{meant}`?")
+        return data

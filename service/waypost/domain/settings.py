@@ -1,12 +1,15 @@
 """Settings, read from `WAYPOST_*` variables and `.env`."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
+from dotenv import dotenv_values
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from waypost.domain.errors import StartupError
+from waypost.domain.spelling import meant_by
 
 MIB = 1024 * 1024
 
@@ -80,3 +83,14 @@ def load_settings(**options: Any) -> Settings:
         raise StartupError("; ".join(problems)) from error
     except UnicodeDecodeError as error:
         raise StartupError("The file .env is not UTF-8. Save it as UTF-8.") from error
+
+
+def misspelt_settings() -> list[str]:
+    """A sentence for each. Other unknown `WAYPOST_*` variables pass, as Kubernetes sets some of its own."""
+    given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
+    names = {name.removeprefix("WAYPOST_").lower() for name in given if name.startswith("WAYPOST_")}
+    return [
+        f"WAYPOST_{name.upper()} is unknown and has no effect. Did you mean WAYPOST_{meant.upper()}?"
+        for name in sorted(names - Settings.model_fields.keys())
+        if (meant := meant_by(name, Settings.model_fields))
+    ]
