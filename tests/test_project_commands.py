@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -164,3 +165,19 @@ def test_check_reports_every_problem_with_its_place(check_of_broken_project, pro
 def test_check_does_not_blame_what_is_sound(check_of_broken_project):
     for blame in ("reviews[0]", "per_user", "Traceback"):
         assert blame not in check_of_broken_project
+
+
+@pytest.mark.parametrize("command", [("keys", "list"), ("audit", "erase", "order-1")])
+def test_a_command_in_the_wrong_folder_does_not_take_a_new_database_for_the_servers(tmp_path, command):
+    refused = waypost(*command, cwd=tmp_path)
+    assert refused.returncode == 1 and "There is no database in" in refused.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_key_for_a_new_database_says_so(tmp_path):
+    created = waypost("keys", "create", "shop", "--role", "client", cwd=tmp_path)
+    assert created.stdout.startswith("wp_") and "creating a new database" in created.stderr
+
+
+def test_the_version_is_printed(tmp_path):
+    assert waypost("--version", cwd=tmp_path).stdout.startswith(f"waypost {version('waypost')}, langgraph ")

@@ -1,5 +1,6 @@
 """The database that the settings name, or else the embedded one."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -14,6 +15,11 @@ from waypost.domain.settings import Settings
 
 def data_dir(settings: Settings) -> Path:
     return (settings.data_dir or default_data_dir()).resolve()
+
+
+def has_database(settings: Settings) -> bool:
+    """False while using it would first create an embedded one."""
+    return bool(settings.database_url) or os.path.isdir(data_dir(settings) / "postgres")
 
 
 @contextmanager

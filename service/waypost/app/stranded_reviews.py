@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import nullcontext
 
-from waypost.app.database import data_dir
+from waypost.app.database import data_dir, has_database
 from waypost.db import reviews
 from waypost.db.embedded import embedded_postgres
 from waypost.db.pool import Database, connect
@@ -17,10 +17,10 @@ _LISTED = 20  # for each node
 
 def stranded_reviews(settings: Settings, graphs: Graphs) -> list[str]:
     """A paragraph for each missing node. No database is created or migrated."""
-    given, folder = settings.database_url, data_dir(settings)
-    if not given and not (folder / "postgres").is_dir():
+    if not has_database(settings):
         return []
-    with nullcontext(given) if given else embedded_postgres(folder) as url:
+    given = settings.database_url
+    with nullcontext(given) if given else embedded_postgres(data_dir(settings)) as url:
         connect(url).close()  # says at once, and why, if it cannot be reached
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # psycopg's need on Windows
             return runner.run(_describe(url, graphs))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from waypost.cli.keys import with_database
+from waypost.cli.database import with_database
 from waypost.cli.options import DatabaseUrl, DataDir
 
 app = typer.Typer(help="Erase a thread's payloads from the audit log.", no_args_is_help=True)

@@ -1,17 +1,12 @@
 """`waypost keys`."""
 
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
+from waypost.cli.database import with_database
 from waypost.cli.options import DatabaseUrl, DataDir
 
-if TYPE_CHECKING:
-    from waypost.db.pool import Database
-
-T = TypeVar("T")
 Name = Annotated[
     str, typer.Argument(help="Who holds the key. It owns their threads and signs their answers.")
 ]
@@ -39,7 +34,10 @@ def create(
     from waypost.operations.keys import create_key
 
     key, follows = with_database(
-        database_url, data_dir, lambda db: create_key(db, name, role, permission or (), take_over=take_over)
+        database_url,
+        data_dir,
+        lambda db: create_key(db, name, role, permission or (), take_over=take_over),
+        may_create=True,
     )
     if follows:
         typer.echo(f"Note: `{name}` had a key before. The new one has its threads and store items.", err=True)
@@ -78,25 +76,5 @@ def webhook_secret(database_url: DatabaseUrl = None, data_dir: DataDir = None) -
     from waypost.db.outbox import generated_secret
     from waypost.domain.settings import load_settings
 
-    typer.echo(load_settings().webhook_secret or with_database(database_url, data_dir, generated_secret))
-
-
-def with_database(
-    database_url: str | None, data_dir: Path | None, action: Callable[["Database"], Awaitable[T]]
-) -> T:
-    """Loads no graph, so keys can be managed while the project is broken."""
-    import asyncio
-
-    from waypost.app.database import migrated_database
-    from waypost.db.pool import Database
-    from waypost.domain.settings import load_settings
-
-    async def act(url: str) -> T:
-        async with Database(url, size=2) as db:
-            return await action(db)
-
-    with (
-        migrated_database(load_settings(database_url=database_url, data_dir=data_dir)) as url,
-        asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,  # the one psycopg needs on Windows
-    ):
-        return runner.run(act(url))
+    given = load_settings().webhook_secret
+    typer.echo(given or with_database(database_url, data_dir, generated_secret, may_create=True))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from waypost.cli.database import command_database
 from waypost.cli.options import Config, DatabaseUrl, DataDir
 from waypost.domain.errors import StartupError
 
@@ -45,7 +46,6 @@ def adopt(
     project = load_project(settings.config)  # before LangGraph is imported, as it reads the environment
 
     from waypost.app.assembly import open_service
-    from waypost.app.database import migrated_database
     from waypost.domain.access import Caller, check_label
     from waypost.operations.adopt import Adoption
     from waypost.runtime.check import suggestion
@@ -64,7 +64,7 @@ def adopt(
             adoption = Adoption(service, graph, Caller(owner, "client"), other, force=force, dry_run=dry_run)
             await adoption.adopt_all(report, threads)
 
-    with redirect_stdout(sys.stderr), migrated_database(settings) as url:
+    with redirect_stdout(sys.stderr), command_database(settings, may_create=True) as url:
         _run(run(Graphs(project, only=[graph]), url))
     _finish(report)
 
@@ -80,7 +80,6 @@ def export(
     data_dir: DataDir = None,
 ) -> None:
     """Write threads so that the stock Postgres saver reads them. Safe to repeat."""
-    from waypost.app.database import migrated_database
     from waypost.db.pool import Database
     from waypost.domain.settings import load_settings
     from waypost.operations.export import export_threads
@@ -92,7 +91,7 @@ def export(
         async with _other_database("--to", target) as other, Database(url, 2 * AT_ONCE) as db:
             await export_threads(db, other, report, graph, threads, replace=replace)
 
-    with migrated_database(load_settings(database_url=database_url, data_dir=data_dir)) as url:
+    with command_database(load_settings(database_url=database_url, data_dir=data_dir)) as url:
         _run(run(url))
     _finish(report)
 
