@@ -41,6 +41,7 @@ def run_view(run: Run) -> dict[str, Any]:
     spec = RunSpec.parse(run.spec)
     command = {"resume": spec.answers, "update": spec.update, "goto": spec.goto}
     context = {key: value for key, value in spec.context.items() if key not in spec.private}
+    metadata = {**spec.config.get("metadata", {}), **run.metadata}  # the assistant's is in the config
     ids = {
         "thread_id": run.thread_id,
         "run_id": run.run_id,
@@ -52,7 +53,7 @@ def run_view(run: Run) -> dict[str, Any]:
         "thread_id": run.thread_id,
         "assistant_id": run.assistant_id,
         "status": run.status,
-        "metadata": {**run.metadata, "graph_id": run.graph_id, "assistant_id": run.assistant_id},
+        "metadata": {**metadata, "graph_id": run.graph_id, "assistant_id": run.assistant_id},
         "multitask_strategy": run.multitask_strategy,
         "kwargs": {
             "input": spec.input,

@@ -28,7 +28,9 @@ def check_an_assistant_is_created_and_run(sdk, kit):
     assert sdk.assistants.get(assistant_id) == made
     assert (made["name"], made["description"], made["metadata"]) == ("Dry", "Says little.", metadata)
     assert made["config"]["tags"] == ["terse"]
-    assert sdk.runs.wait(None, assistant_id, input={})["value"] == "dry"
+    run = sdk.runs.create(None, assistant_id, input={})
+    assert run["metadata"].items() >= metadata.items()
+    assert sdk.runs.join(run["thread_id"], run["run_id"])["value"] == "dry"
     assert sdk.assistants.create("steps", assistant_id=assistant_id, if_exists="do_nothing") == made
     with pytest.raises(ConflictError):
         sdk.assistants.create("steps", assistant_id=assistant_id, if_exists="raise")

@@ -41,13 +41,14 @@ def each_way(check):
 
 @each_way
 def check_settings_reach_the_graph(sdk, kit, run):
-    thread_id, created = new_thread(sdk), []
+    thread_id, created = new_thread(sdk, metadata={"customer": "north", "order": 1}), []
     options = {"input": {}, "metadata": {"order": 7}, "on_run_created": created.append}
 
     assert run(None, "tone", input={}, config={"configurable": {"tone": "dry"}})["value"] == "dry"
     assert run(thread_id, "tone", context={"tone": "warm"}, **options)["value"] == "warm"
     assert created[0]["thread_id"] == thread_id
-    assert sdk.runs.get(thread_id, created[0]["run_id"])["metadata"]["order"] == 7
+    metadata = sdk.runs.get(thread_id, created[0]["run_id"])["metadata"]
+    assert (metadata["customer"], metadata["order"], metadata["graph_id"]) == ("north", 7, "tone")
     assert sdk.threads.get_state(thread_id)["metadata"]["order"] == 7
 
 

@@ -57,6 +57,7 @@ def play_assistants(see):
     see.post("run", "/runs/wait", assistant_id=assistant_id, input={})
     path_of_thread = see.thread(metadata={"suite": "thread", "of_thread": 1})
     see.post("run on a thread", f"{path_of_thread}/runs/wait", assistant_id=assistant_id, input={})
+    see.get("its run", f"{path_of_thread}/runs", select="metadata")
     see.get("its state", f"{path_of_thread}/state")
     see.post("run with context", "/runs/wait", assistant_id=assistant_id, input={}, context={"tone": "loud"})
     see.post("run with config", "/runs/wait", assistant_id=assistant_id, input={}, config=config)
