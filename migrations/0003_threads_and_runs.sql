@@ -1,11 +1,18 @@
 -- JSON that must come back exactly as it went in (key order, NUL) is kept in `text` columns.
 
+-- Postgres parses a table's checks anew for each statement, and remembers a domain's.
+CREATE DOMAIN waypost.thread_status AS text CHECK (VALUE IN ('idle', 'busy', 'interrupted', 'error'));
+CREATE DOMAIN waypost.ttl_strategy AS text CHECK (VALUE IN ('delete', 'keep_latest'));
+CREATE DOMAIN waypost.run_status AS text
+    CHECK (VALUE IN ('pending', 'running', 'success', 'error', 'timeout', 'interrupted', 'rollback'));
+CREATE DOMAIN waypost.cancel_action AS text CHECK (VALUE IN ('interrupt', 'rollback'));
+
 CREATE TABLE waypost.threads (
     thread_id text PRIMARY KEY,
     owner text NOT NULL,
     graph_id text,      -- of its latest run; the same keys in `metadata` are the client's to change
     assistant_id uuid,
-    status text NOT NULL DEFAULT 'idle' CHECK (status IN ('idle', 'busy', 'interrupted', 'error')),
+    status waypost.thread_status NOT NULL DEFAULT 'idle',
     resting_status text NOT NULL DEFAULT 'idle',  -- its status once no run is left
     error jsonb,
     metadata jsonb NOT NULL DEFAULT '{}',
@@ -17,7 +24,7 @@ CREATE TABLE waypost.threads (
     temporary boolean NOT NULL DEFAULT false,
     discarded_at timestamptz,  -- a temporary thread that is done: hidden, and kept while its events are
     ttl_minutes double precision,
-    ttl_strategy text CHECK (ttl_strategy IN ('delete', 'keep_latest')),
+    ttl_strategy waypost.ttl_strategy,
     expires_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now(),
@@ -29,6 +36,7 @@ CREATE INDEX threads_by_state_update ON waypost.threads (state_updated_at NULLS 
 CREATE INDEX threads_by_owner ON waypost.threads (owner, created_at);
 CREATE INDEX threads_not_idle ON waypost.threads (status, created_at) WHERE status <> 'idle';
 CREATE INDEX threads_by_metadata ON waypost.threads USING gin (metadata jsonb_path_ops);
+CREATE INDEX threads_by_values ON waypost.threads USING gin (searchable jsonb_path_ops);
 CREATE INDEX threads_expiring ON waypost.threads (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX threads_discarded ON waypost.threads (discarded_at) WHERE discarded_at IS NOT NULL;
 
@@ -44,8 +52,7 @@ CREATE TABLE waypost.runs (
     assistant_id uuid NOT NULL,
     graph_id text NOT NULL,
     created_by text NOT NULL,
-    status text NOT NULL CHECK (status IN
-        ('pending', 'running', 'success', 'error', 'timeout', 'interrupted', 'rollback')),
+    status waypost.run_status NOT NULL,
     hidden boolean NOT NULL,      -- a state edit, or rolled back: unlisted, and kept while its events are
     supersedes boolean NOT NULL,  -- it changes what reviewers saw
     answers boolean NOT NULL,     -- it carries answers
@@ -61,7 +68,7 @@ CREATE TABLE waypost.runs (
     attempt integer NOT NULL,     -- the fence: only the holder of the latest attempt may write
     crashes integer NOT NULL DEFAULT 0,  -- since it last saved a checkpoint
     events_lost boolean NOT NULL DEFAULT false,  -- the attempt before this one ended without a last write
-    cancel text CHECK (cancel IN ('interrupt', 'rollback')),
+    cancel waypost.cancel_action,
     cancel_reason text,
     output text,
     output_id bigint,

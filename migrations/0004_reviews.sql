@@ -1,3 +1,8 @@
+CREATE DOMAIN waypost.pause_kind AS text CHECK (VALUE IN ('interrupt', 'breakpoint'));
+CREATE DOMAIN waypost.review_status AS text CHECK (VALUE IN ('pending', 'answered', 'expired', 'superseded'));
+CREATE DOMAIN waypost.audit_action AS text CHECK (VALUE IN (
+    'requested', 'claimed', 'released', 'answered', 'reopened', 'expired', 'superseded', 'overridden', 'erased'));
+
 -- One review for each question that a graph puts to a person.
 CREATE TABLE waypost.reviews (
     review_id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
@@ -8,14 +13,14 @@ CREATE TABLE waypost.reviews (
     run_id uuid,  -- the run that asked
     graph_id text NOT NULL,
     interrupt_id text NOT NULL,
-    kind text NOT NULL CHECK (kind IN ('interrupt', 'breakpoint')),
+    kind waypost.pause_kind NOT NULL,
     node text NOT NULL,     -- the innermost
     nodes text[] NOT NULL,  -- with those around it
     known_inner_nodes text[] NOT NULL DEFAULT '{}',  -- those in subgraphs that a look at the graph could find
     value text NOT NULL,
     response_schema text,
     permission text,
-    status text NOT NULL DEFAULT 'pending' CHECK (status IN ('pending', 'answered', 'expired', 'superseded')),
+    status waypost.review_status NOT NULL DEFAULT 'pending',
     error jsonb,            -- why the last answer did not take effect
     resume text,
     comment text,
@@ -47,8 +52,7 @@ CREATE TABLE waypost.audit (
     audit_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     xid xid8 NOT NULL DEFAULT pg_current_xact_id(),  -- ids are not committed in order, so streams go by this
     at timestamptz NOT NULL DEFAULT clock_timestamp(),
-    action text NOT NULL CHECK (action IN (
-        'requested', 'claimed', 'released', 'answered', 'reopened', 'expired', 'superseded', 'overridden', 'erased')),
+    action waypost.audit_action NOT NULL,
     actor text,
     review_id uuid,
     thread_id text NOT NULL,

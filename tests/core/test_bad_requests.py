@@ -89,3 +89,9 @@ def test_the_openapi_document_has_schemas_and_examples(server):
     assert document["components"]["schemas"]["RunRequest"]["examples"]
     assert "interrupts" in document["components"]["schemas"]["Thread"]["properties"]
     assert ok(server.http.get("/info"))["flags"]["strict_resume"] is True
+
+
+@pytest.mark.parametrize("path", ["/reviews", "/reviews/count", "/audit"])
+def test_a_misspelt_filter_is_refused_and_does_not_list_everything(server, path):
+    refused = server.http.get(path, params={"thread": "order-1234"})
+    assert (refused.status_code, "thread_id" in refused.json()["detail"]) == (422, True)

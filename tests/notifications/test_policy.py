@@ -31,7 +31,7 @@ PUBLIC = [
 
 
 def policy(allow_private=False, **rules):
-    return UrlPolicy(WebhookUrlPolicy(**rules), allow_private)
+    return UrlPolicy(WebhookUrlPolicy(**{"require_https": False, **rules}), allow_private)
 
 
 def allows(policy, url):
@@ -84,6 +84,11 @@ def test_what_is_no_usable_url_is_refused(url):
 )
 def test_the_projects_url_rules(rules, good, bad):
     assert (allows(policy(**rules), good), allows(policy(**rules), bad)) == (True, False)
+
+
+def test_a_url_section_asks_for_https_unless_it_says_otherwise():
+    assert allows(UrlPolicy(WebhooksConfig().url, False), "http://example.com")
+    assert not allows(UrlPolicy(WebhooksConfig(url={"allowed_ports": [80]}).url, False), "http://example.com")
 
 
 def test_secret_headers_are_only_for_hosts_that_the_operator_listed():

@@ -42,6 +42,7 @@ async def list_audit(
     format: Literal["json", "csv"] | None = None,
 ) -> Response:
     """Newest first. For an admin, or a holder of the permission `audit`."""
+    call.refuse_unknown_query()
     wanted = AuditFilter(
         thread_id, str(review_id) if review_id else None, actor, action, _zoned(since), _zoned(until)
     )

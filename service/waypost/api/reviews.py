@@ -47,12 +47,14 @@ _STREAM_DOCS: dict[int | str, dict[str, Any]] = {
 
 
 async def _wanted(
+    call: Call,
     status: ReviewStatus | None = None,
     graph_id: str | None = None,
     thread_id: str | None = None,
     node: str | None = None,
     claimed_by: str | None = None,
 ) -> ReviewFilter:
+    call.refuse_unknown_query()
     return ReviewFilter(status, graph_id, thread_id, node, claimed_by)
 
 

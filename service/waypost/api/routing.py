@@ -1,12 +1,16 @@
 """What all routes share: the caller, a JSON body read with care, and a JSON reply."""
 
+import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic.fields import FieldInfo
 from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
@@ -39,6 +43,12 @@ class Call(Request):
     def link(self, path: str) -> str:
         """A path of the API as the client must ask for it."""
         return f"{self.scope.get('root_path', '')}{path}"
+
+    def refuse_unknown_query(self) -> None:
+        """For lists where a misspelt filter would show more than was asked for, to be answered in bulk."""
+        known = self.scope["route"].query_names
+        if unknown := [name for name in self.query_params if name not in known]:
+            raise Invalid(f"{unknown[0]}: there is no such parameter. There are: {', '.join(sorted(known))}.")
 
     def page_size(self, limit: int) -> int:
         if limit > (most := self.service.settings.max_page_size):
@@ -85,8 +95,16 @@ async def _while_admitted(call: Call, events: AsyncIterable[Any]) -> AsyncIterat
 class PublicRoute(APIRoute):
     needs_caller = False
 
+    @cached_property
+    def query_names(self) -> set[str]:
+        return {
+            field.alias
+            for each in (self.dependant, *self.dependant.dependencies)
+            for field in each.query_params
+        }
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle = self._direct_handler() or super().get_route_handler()
 
         async def prepare_and_handle(request: Request) -> Response:
             call = Call(request.scope, request.receive)
@@ -108,9 +126,34 @@ class PublicRoute(APIRoute):
 
         return prepare_and_handle
 
+    def _direct_handler(self) -> Callable[[Call], Coroutine[Any, Any, Response]] | None:
+        """For a route that takes only a body and text from its path, FastAPI's general machinery is not needed."""
+        takes = self.dependant
+        in_path = {field.name for field in takes.path_params if _is_any_text(field.field_info)}
+        if not self.body_field or set(inspect.signature(self.endpoint).parameters) != {
+            "call",
+            "body",
+            *in_path,
+        }:
+            return None
+        body_field = self.body_field
+
+        async def handle(call: Call) -> Response:
+            body, problems = body_field.validate(await call.json(), loc=("body",))
+            if problems:
+                raise RequestValidationError(problems)
+            response: Response = await self.endpoint(call=call, body=body, **call.path_params)
+            return response
+
+        return handle
+
 
 class Route(PublicRoute):
     needs_caller = True
+
+
+def _is_any_text(field: FieldInfo) -> bool:
+    return field.annotation is str and not field.metadata
 
 
 def router(tag: str, route_class: type[APIRoute] = Route) -> APIRouter:

@@ -16,7 +16,6 @@ from waypost.db.lifecycle import save_if_attempt_current
 from waypost.db.writer import Writer
 from waypost.domain.runs import Assignment, Outcome, RunSpec
 
-_LINGER_TURNS = 12  # of the event loop: what LangGraph takes for a step, and microseconds if it is idle
 _LANGGRAPHS_METADATA = ("source", "step", "parents")
 
 current_journal: ContextVar["Journal | None"] = ContextVar("current_journal", default=None)
@@ -61,8 +60,6 @@ class Journal:
         self._last_checkpoint: dict[str, asyncio.Event] = {}
         self._sending: asyncio.Event | None = None
         self._next: asyncio.Event | None = None
-        self._is_due = False  # the next batch leaves as soon as it can
-        self._loop = asyncio.get_running_loop()
         self._began = time.monotonic()
         self._step_began: dict[str, float] = {}
         self._ending: dict[str, Any] = {}
@@ -110,13 +107,13 @@ class Journal:
 
     async def _hold_back(self, ns: str, *, is_input: bool) -> None:
         """Keeps the run at most one step ahead of what is committed."""
-        previous, batch = self._last_checkpoint.get(ns), self._flush_soon()
+        previous, batch = self._last_checkpoint.get(ns), self.flush()
         if not is_input:  # which can be made again from the run's row
             self._last_checkpoint[ns] = batch
         if not ns and self.reached_end:
             return  # no step follows, and the run's end commits everything
         if awaited := batch if self._waits_for_each_step else previous:
-            await self._committed(self.flush() if awaited is self._next else awaited)
+            await self._committed(awaited)
 
     def put_writes(
         self, serde: SerializerProtocol, task: dict[str, str], writes: Sequence[tuple[str, Any]]
@@ -139,39 +136,24 @@ class Journal:
             self._held_command += encoded
         else:
             self.rows.add_writes(encoded)
-            self._flush_soon()
+            self.flush()
         if self.on_task_end and task["path"]:
             seconds = time.monotonic() - self._step_began.get(task["ns"], self._began)
             self.on_task_end(self.pauses.node_of(task), seconds, writes)
 
     def flush(self) -> asyncio.Event:
         """Sends the rows so far. The event is set when they are committed, or never will be."""
-        batch = self._next = self._next or asyncio.Event()
-        if self._broken:
-            batch.set()
-        elif not self._is_due:
-            self._is_due = True
-            if self._sending is None:
-                self._submit()
-        return batch
-
-    def _flush_soon(self) -> asyncio.Event:
-        """A step that takes no time at all then shares a commit with the one before it."""
         if self._next is None:
             self._next = asyncio.Event()
-            self._linger(self._next, _LINGER_TURNS)
+            if self._broken:
+                self._next.set()
+            elif self._sending is None:
+                self._submit()
         return self._next
-
-    def _linger(self, batch: asyncio.Event, turns: int) -> None:
-        if batch is self._next and not self._is_due:
-            if turns:
-                self._loop.call_soon(self._linger, batch, turns - 1)
-            else:
-                self.flush()
 
     async def drain(self) -> None:
         """Waits until a read from the database would see all but the held writes."""
-        await self._committed(self.flush() if self.rows or self._next else self._sending)
+        await self._committed(self.flush() if self.rows else self._next or self._sending)
 
     def stop_accepting(self) -> None:
         """A cancelled node may live on in its thread, but can write no more."""
@@ -220,7 +202,7 @@ class Journal:
         saved.add_done_callback(self._on_saved)
 
     def _take(self) -> dict[str, Any]:
-        self._sending, self._next, self._is_due = self._next, None, False
+        self._sending, self._next = self._next, None
         return self.rows.take() | self._ending
 
     def _on_saved(self, saved: asyncio.Future[dict[str, Any]]) -> None:
@@ -234,5 +216,5 @@ class Journal:
             self._on_broken(self._broken)
         else:
             self._reply = saved.result()
-            if self._is_due:
+            if self._next:
                 self._submit()

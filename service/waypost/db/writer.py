@@ -1,6 +1,7 @@
 """The process's one writer: it commits all changes that are waiting together, whenever it is idle."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ import psycopg
 from waypost.db.pool import RETRY_SECONDS, Database
 from waypost.domain.errors import Unavailable
 
+_MAX_LULL_WAIT_SECONDS = 0.001
+_WORTH_HALVING = 16
+_QUIET_TURNS = 4  # a task that is woken through futures takes a few turns to get going
+_QUIET_TURN_SECONDS = 0.00003
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 # A thread that something slow has locked must not hold up the others for long.
 _TOGETHER = "SELECT waypost.apply_changes(%b::text::jsonb) FROM set_config('lock_timeout', '250ms', true)"
@@ -52,16 +57,21 @@ class Writer:
                 if not self._waiting:
                     self._wake.clear()
                     await self._wake.wait()
-                if batch := self._take_batch():
-                    await self._commit(batch)
-                await asyncio.sleep(0)  # those just answered may have more
+                await _lull()
+                # Many go in two halves, so that those of the first have work while the second is written.
+                waiting = len(self._waiting)
+                for count in (
+                    [waiting] if waiting < _WORTH_HALVING else [waiting // 2, waiting - waiting // 2]
+                ):
+                    if batch := self._take_batch(count):
+                        await self._commit(batch)
         finally:
             for retry in self._retries:
                 retry.cancel()
 
-    def _take_batch(self) -> list[_Change]:
+    def _take_batch(self, count: int) -> list[_Change]:
         batch, size = [], 0
-        while self._waiting and size < _MAX_BATCH_BYTES:
+        while self._waiting and len(batch) < count and size < _MAX_BATCH_BYTES:
             change = self._waiting.popleft()
             try:
                 change.json = change.json or orjson.dumps(change.build())
@@ -101,6 +111,19 @@ class Writer:
     def _again(self, change: _Change) -> None:
         self._waiting.append(change)
         self._wake.set()
+
+
+async def _lull() -> None:
+    """Returns once the event loop has nothing else to do, or has been busy for a millisecond.
+
+    A commit costs about the same whatever it holds, and what is running now is about to add to it.
+    """
+    began = last = time.perf_counter()
+    quiet_turns = 0
+    while quiet_turns < _QUIET_TURNS and last - began < _MAX_LULL_WAIT_SECONDS:
+        await asyncio.sleep(0)
+        now = time.perf_counter()
+        quiet_turns, last = quiet_turns + 1 if now - last < _QUIET_TURN_SECONDS else 0, now
 
 
 def _is_passing(error: psycopg.Error) -> bool:

@@ -184,7 +184,7 @@ class CheckpointerConfig(Section):
 
 
 class WebhookUrlPolicy(Section):
-    require_https: bool = False
+    require_https: bool = True
     allowed_domains: list[str] | None = None
     allowed_ports: list[int] | None = None
     max_url_length: int = Field(default=4096, gt=0)
@@ -194,7 +194,7 @@ class WebhookUrlPolicy(Section):
 class WebhooksConfig(Section):
     headers: dict[str, str] = {}
     env_prefix: str = "LG_WEBHOOK_"
-    url: WebhookUrlPolicy = WebhookUrlPolicy()
+    url: WebhookUrlPolicy = WebhookUrlPolicy(require_https=False)  # as on the LangGraph server
 
 
 class OnExpiry(BaseModel):
@@ -274,7 +274,7 @@ class ProjectConfig(Section):
         """One sentence for each thing that the file asks for and Waypost goes without."""
         asked_for = {
             "Generative UI (`ui`) is not supported.": self.ui or self.ui_config or not self.http.disable_ui,
-            "The `priority` hook is not supported: runs start in order of arrival.": self.priority,
+            "The `priority` hook is not supported: callers take turns, each in its own order.": self.priority,
             "MCP (`http.disable_mcp: false`) is not supported.": not self.http.disable_mcp,
             "A2A (`http.disable_a2a: false`) is not supported.": not self.http.disable_a2a,
         }

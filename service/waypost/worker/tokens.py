@@ -19,6 +19,9 @@ class TokenCounter(BaseCallbackHandler):
     ignore_chain = True
     ignore_chat_model = True  # that is, its start
 
+    # Called for each token, after a look at what kind of function it is. That is quickest for a plain one.
+    on_llm_new_token = staticmethod(lambda *_, **__: None)
+
     def __init__(self, graph_id: str) -> None:
         self._graph_id = graph_id
 
