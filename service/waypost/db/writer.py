@@ -70,7 +70,8 @@ class Writer:
                 retry.cancel()
 
     def _take_batch(self, count: int) -> list[_Change]:
-        batch, size = [], 0
+        batch: list[_Change] = []
+        size = 0
         while self._waiting and len(batch) < count and size < _MAX_BATCH_BYTES:
             change = self._waiting.popleft()
             try:
