@@ -94,8 +94,8 @@ def test_a_thread_holds_only_so_many_waiting_runs(limited, tmp_path):
 
 
 def test_a_reader_that_stalls_costs_little_and_misses_nothing(observed, tmp_path):
-    thread, gate, count = Thread(observed, "progress"), Gate(tmp_path), 1500
-    flood = {"input": {"n": count, "amount": 100_000, **gate.input}, "stream_mode": "custom"}
+    thread, gate, count = Thread(observed, "progress"), Gate(tmp_path), 30_000
+    flood = {"input": {"n": count, "amount": 5_000, **gate.input}, "stream_mode": "custom"}
     before, peak = memory(observed), 0
 
     def all_reported():

@@ -52,7 +52,12 @@ def test_a_tick_starts_the_run_as_the_creator(client):
 
     seen = client.sdk.threads.get(thread_id)["values"]["value"]
     assert (seen["user_id"], seen["tone"], seen["cron_id"]) == (client.name, "dry", cron["cron_id"])
-    assert client.sdk.runs.list(thread_id)[0]["metadata"] == {"a": 1, "cron_id": cron["cron_id"]}
+    assert client.sdk.runs.list(thread_id)[0]["metadata"] == {
+        "a": 1,
+        "cron_id": cron["cron_id"],
+        "graph_id": "settings",
+        "assistant_id": cron["assistant_id"],
+    }
 
 
 def test_a_runs_thread_is_kept_only_on_request(keyed, client):

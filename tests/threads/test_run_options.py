@@ -93,7 +93,7 @@ def test_replay_and_fork_keep_the_earlier_branch(host):
             lambda data: data["type"],
             ["checkpoint", *3 * ["checkpoint", "task", "task_result"], "checkpoint"],
         ),
-        ("events", lambda data: data["event"] == "on_chain_end" and data["name"], [*"abc", "LangGraph"]),
+        ("events", lambda data: data["event"] == "on_chain_end" and data["name"], [*"abc", "steps"]),
     ],
 )
 def test_the_modes_for_debugging(host, mode, shown, expected):
