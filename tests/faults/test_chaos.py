@@ -35,10 +35,12 @@ pytestmark = pytest.mark.timeout(180 + RUNS)
 class Chaos:
     def __init__(self, serve, postgres, folder):
         self._trace = folder / "trace"
+        self.unfenced = folder / "unfenced"
         env = SHORT_LEASE | {
             "WAYPOST_HEARTBEAT_SECONDS": 1,
             "WAYPOST_LOG_LEVEL": "warning",
             "ORDERS_TRACE": self._trace,
+            "UNFENCED_IF_EXISTS": self.unfenced,
         }
         self.replicas = start_replicas(serve, postgres.new_database(), 3, env)
         self.replicas[0].sql(RECORD_HISTORY)
@@ -137,8 +139,10 @@ def test_without_the_fence_they_do_not(chaos, request):
     assert fence in function["source"]
     request.addfinalizer(lambda: database.sql(function["source"]))
     database.sql(function["source"].replace(fence, "NULL;"))
+    chaos.unfenced.touch()
+    request.addfinalizer(chaos.unfenced.unlink)
 
-    # A woken replica may notice in time by itself, so it can take several freezes.
+    # A freeze may catch a replica with no run that has anything left to write.
     broken = next(filter(None, (chaos.play(["freeze"], runs=0).broken_promises() for _ in range(8))), {})
 
     print(json.dumps(broken, indent=2))

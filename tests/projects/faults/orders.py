@@ -12,6 +12,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Send, interrupt
 
 from waypost.checkpoints.journal import current_journal
+from waypost.worker.execution import Execution
 
 
 class State(TypedDict, total=False):
@@ -73,3 +74,13 @@ builder = (
     .add_edge("pick", "ask")
 )
 graph = builder.compile()
+
+
+def _stop_unless_unfenced(execution, reason, stop=Execution.stop):
+    """Lets a test switch off the worker's own half of the fence: its look at which runs it still holds."""
+    if reason != "lost" or not os.path.exists(os.environ["UNFENCED_IF_EXISTS"]):
+        stop(execution, reason)
+
+
+if "UNFENCED_IF_EXISTS" in os.environ:
+    Execution.stop = _stop_unless_unfenced
