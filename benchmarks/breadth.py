@@ -67,15 +67,17 @@ async def threads(client, server, size):
     sql(
         server,
         f"""
-        INSERT INTO waypost.threads (thread_id, owner, graph_id, status, metadata, state, searchable, created_at)
+        INSERT INTO waypost.threads (
+            thread_id, owner, graph_id, status, metadata, state, searchable, created_at, updated_at)
         SELECT 'thread-' || n, 'local', 'short', CASE WHEN n % 1000 = 0 THEN 'error' ELSE 'idle' END,
-            jsonb_build_object('graph_id', 'short', 'customer', n / 5), state::text, state, now() - n * interval '1 s'
-        FROM generate_series(1, {size}) n, jsonb_build_object('n', n) state
+            jsonb_build_object('graph_id', 'short', 'customer', n / 5), state::text, state, at, at
+        FROM generate_series(1, {size}) n, jsonb_build_object('n', n) state,
+            date_trunc('s', now() - n * interval '1 s') at
         """,
     )
     searches = {
-        "the newest": {},
-        "by last update": {"sort_by": "updated_at"},
+        "the latest": {},
+        "by creation": {"sort_by": "created_at"},
         "by rare metadata": {"metadata": {"customer": size // 6}},
         "by common metadata": {"metadata": {"graph_id": "short"}},
         "by status": {"status": "error"},
@@ -197,7 +199,7 @@ async def backlog(client, server, size):
             not_before, multitask_strategy, metadata, spec, attempt)
         SELECT gen_random_uuid(), 'thread-' || n, assistant_id, graph_id, created_by, 'pending', false, true, false,
             true, n, now(), multitask_strategy, metadata, spec, 0
-        FROM waypost.runs, generate_series(1, {size}) n
+        FROM (SELECT * FROM waypost.runs LIMIT 1) model, generate_series(1, {size}) n
         """,
     )
     with psycopg.connect(server.database_url, autocommit=True) as db:

@@ -81,6 +81,7 @@ CREATE TABLE waypost.runs (
     CHECK (status <> 'running' OR (is_head AND worker_id IS NOT NULL)),
     CHECK ((status IN ('pending', 'running')) = (ended_at IS NULL))
 ) WITH (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 2000);  -- polls step over dead rows
+ALTER TABLE waypost.runs ALTER spec SET STORAGE EXTERNAL;  -- large inputs are images: slow to compress, for nothing
 -- To the planner, a partial index that was empty when it last looked is free to scan whole. So no two of these
 -- share a predicate, and a query states only that of the index that it means.
 CREATE UNIQUE INDEX one_head_run_per_thread ON waypost.runs (thread_id) WHERE is_head;

@@ -125,6 +125,10 @@ class Rows:
         return value
 
     def _most_alike(self, channel: str, content: bytes) -> LargeValue | None:
-        """An input or a `Send` has no earlier version, but often carries a copy of another channel."""
-        others = [value for name, value in self.latest.items() if name != STATE and channel.startswith("__")]
+        """A value with no earlier version is often a copy: of the input, or of a channel that a `Send` carries."""
+        others = [
+            value
+            for name, value in self.latest.items()
+            if STATE not in (name, channel) and len(content) / 2 < len(value.content) < len(content) * 2
+        ]
         return min(others, key=lambda value: abs(len(value.content) - len(content)), default=None)
