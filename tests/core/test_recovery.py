@@ -44,6 +44,12 @@ def crash(module_serve, tmp_path_factory):
     between.run = between.thread.start(command={"resume": "yes", "update": {"log": ["update"]}})
     between.gate.reached("between")
 
+    # The kill falls in the step that calls a subgraph with a memory of its own, before that has begun.
+    second_turn = case("second_turn", "remembering")
+    second_turn.thread.wait(input={"amount": 1})
+    second_turn.run = second_turn.thread.start(input={**second_turn.gate.input, "amount": 2})
+    committed(second_turn.thread, "inner")
+
     streaming = case("streaming", "progress")
     with streaming.thread.open_stream(
         input={**streaming.gate.input, "n": 3}, stream_mode="custom"
@@ -96,6 +102,10 @@ def test_recovery_does_not_answer_a_nodes_second_question(crash):
     assert case.thread.join(case.run)["__interrupt__"][0]["value"] == "$9000?"
     result = ok(case.thread.answer("no"))
     assert (result["value"], result["log"]) == (["yes", "no"], ["update", "apply"])
+
+
+def test_a_subgraph_with_its_own_memory_gets_the_new_turns_input(crash):
+    assert crash.second_turn.thread.join(crash.second_turn.run)["value"] == 2
 
 
 def test_recovery_does_not_pass_a_breakpoint(crash):

@@ -134,6 +134,11 @@ def test_an_answer_that_is_cancelled_in_the_queue_opens_its_question_again(serve
     assert ok(thread.answer("no"))["value"] == "no"
 
 
+def test_an_update_on_an_empty_thread_is_applied_once(server):
+    result = Thread(server, "steps").wait(command={"update": {"log": ["update"]}})
+    assert result["log"] == ["update", "a", "b", "c"]
+
+
 def test_update_and_goto(server):
     thread = paused(server)
     result = thread.wait(command={"resume": "yes", "update": {"log": ["edited"]}})

@@ -19,6 +19,7 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from psycopg import AsyncCursor
 from psycopg.rows import DictRow, dict_row
 
+from waypost.checkpoints.internals import CONFIG_KEY_RESUMING, INTERRUPT
 from waypost.checkpoints.journal import Journal, current_journal
 from waypost.checkpoints.large_values import LargeValues
 from waypost.checkpoints.rows import Rows, fits_inline
@@ -90,7 +91,12 @@ class Saver(AsyncPostgresSaver):
         async def read_whole() -> CheckpointTuple | None:
             return await self._completed(await read(config), journal)
 
-        return await patiently(read_whole)
+        saved = await patiently(read_whole)
+        if saved and ns and journal.run.attempt > 1 and _is_of_an_earlier_call(saved, config, journal):
+            # LangGraph tells each subgraph of a recovered step to go on. One with `checkpointer=True` that
+            # had not begun would then ignore its input, and return what it returned the last time.
+            config["configurable"][CONFIG_KEY_RESUMING] = False
+        return saved
 
     async def alist(
         self,
@@ -223,6 +229,15 @@ class Saver(AsyncPostgresSaver):
 def _journal_of(config: RunnableConfig) -> Journal | None:
     journal = current_journal.get()
     return journal if journal and journal.run.thread_id == config["configurable"]["thread_id"] else None
+
+
+def _is_of_an_earlier_call(saved: CheckpointTuple, config: RunnableConfig, journal: Journal) -> bool:
+    where = config["configurable"]
+    if not where.get(CONFIG_KEY_RESUMING) or where.get("checkpoint_id"):
+        return False
+    # After a state edit, a pause outlives the checkpoint that called it.
+    is_answered = journal.run.answers and any(write[1] == INTERRUPT for write in saved.pending_writes or ())
+    return not is_answered and saved.metadata.get("parents") != where.get("checkpoint_map")
 
 
 def _stock_inlines(value: Any) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import StateSnapshot, StateUpdate
 
@@ -87,6 +88,8 @@ class Attempt:
             check_passes_no_guard(self._engine.graphs.project.config.reviews, self._run.graph_id, unanswered)
         interrupt_ids = {question.id for question in questions if question.kind == "interrupt"}
         payload = graph_input(spec, interrupt_ids, input_applied=input_applied)
+        if spec.update and not self._assignment.has_checkpoints and isinstance(graph, CompiledStateGraph):
+            payload = [payload]  # on an empty thread, a bare command is applied both as such and as input
         config = self._config if input_applied else at_checkpoint(self._config, spec.checkpoint)
         self._journal.triggers = graph.trigger_to_nodes.keys()
         await self._streamer.stream(graph, payload, self._observation.traced(config), self.control)

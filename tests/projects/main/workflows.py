@@ -74,6 +74,15 @@ def ask_as(name):
     return lambda state: {"log": [[name, interrupt(f"{name}?")]]}
 
 
+def echo(state):
+    return {"value": state["amount"]}
+
+
+async def call_with_memory(state):
+    await wait_for_gate(state)
+    return {"value": (await with_memory.ainvoke({"amount": state["amount"]}))["value"]}
+
+
 def fail(state):
     raise ValueError("kaboom")
 
@@ -161,6 +170,8 @@ approval = line(step("draft"), ("ask", ask), step("apply", gated=True))
 twice = line(("ask", ask_twice), step("apply"))
 nested = line(step("outer"), ("inner", as_one_step(approval)), step("after"))
 nested_twice = line(("inner", as_one_step(twice)))
+with_memory = line(("echo", echo), checkpointer=True)
+remembering = line(step("a"), ("inner", call_with_memory))
 held = line(step("a"), step("pay"), step("c"), interrupt_before=["pay"])
 failing = line(step("a"), ("fail", fail))
 leaky = line(("fail", fail_with_secret))
