@@ -248,10 +248,9 @@ END $$;
 -- Everything that a worker writes for a run. Safe to repeat, should the reply be lost.
 CREATE FUNCTION waypost.save_if_attempt_current(change jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    thread waypost.threads;
+    thread waypost.threads := waypost.lock_thread(change ->> 'thread_id');
     run waypost.runs;
 BEGIN
-    SELECT * INTO thread FROM waypost.threads WHERE thread_id = change ->> 'thread_id' FOR NO KEY UPDATE;
     -- Read after the lock, which a takeover holds too: one that is not committed yet cannot be missed.
     SELECT * INTO run FROM waypost.runs WHERE run_id = (change ->> 'run_id')::uuid;
     IF (run.attempt = (change -> 'attempt')::integer AND run.status = 'running') IS NOT TRUE THEN

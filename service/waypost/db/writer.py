@@ -47,8 +47,7 @@ class Writer:
         `build` is called when the batch leaves. A repeatable change waits out a database outage.
         """
         change = _Change(thread_id, build, repeatable, asyncio.get_running_loop().create_future())
-        self._waiting.append(change)
-        self._wake.set()
+        self._queue(change)
         return change.result
 
     async def run(self) -> None:
@@ -58,11 +57,7 @@ class Writer:
                     self._wake.clear()
                     await self._wake.wait()
                 await _lull()
-                # Many go in two halves, so that those of the first have work while the second is written.
-                waiting = len(self._waiting)
-                for count in (
-                    [waiting] if waiting < _WORTH_HALVING else [waiting // 2, waiting - waiting // 2]
-                ):
+                for count in _batch_sizes(len(self._waiting)):
                     if batch := self._take_batch(count):
                         await self._commit(batch)
         finally:
@@ -91,7 +86,7 @@ class Writer:
         except Unavailable as error:
             for change in batch:
                 if change.repeatable:
-                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._again, change)
+                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._queue, change)
                 else:
                     _fail(change, error)
         except psycopg.Error as error:
@@ -101,7 +96,7 @@ class Writer:
                     self._retries.add(retry)
                     retry.add_done_callback(self._retries.discard)
                 elif change.repeatable and _is_passing(error):
-                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._again, change)
+                    asyncio.get_running_loop().call_later(RETRY_SECONDS, self._queue, change)
                 else:
                     _fail(change, error)
         else:
@@ -109,7 +104,7 @@ class Writer:
                 if not change.result.done():
                     change.result.set_result(result)
 
-    def _again(self, change: _Change) -> None:
+    def _queue(self, change: _Change) -> None:
         self._waiting.append(change)
         self._wake.set()
 
@@ -125,6 +120,11 @@ async def _lull() -> None:
         await asyncio.sleep(0)
         now = time.perf_counter()
         quiet_turns, last = quiet_turns + 1 if now - last < _QUIET_TURN_SECONDS else 0, now
+
+
+def _batch_sizes(waiting: int) -> list[int]:
+    """Many go in two halves, so that those of the first have work while the second is written."""
+    return [waiting] if waiting < _WORTH_HALVING else [waiting // 2, waiting - waiting // 2]
 
 
 def _is_passing(error: psycopg.Error) -> bool:
