@@ -184,6 +184,15 @@ def test_a_signal_while_starting_stops_postgres_quietly(embedded, data_dir, tmp_
     assert embedded.log() == ""
 
 
+def test_ctrl_c_is_not_lost_while_processes_are_being_started(serve, tmp_path):
+    write_project(tmp_path, "import time\ntime.sleep(600)")
+    server = serve(tmp_path / "langgraph.json", args=["--workers", "4"], wait=False)
+    eventually(psutil.Process(server.pid).children, timeout=60, interval=0.001)
+    os.killpg(server.pid, signal.SIGINT)
+    assert server.process.wait(30) == 0
+    assert server.log() == ""
+
+
 def test_windows_gets_a_loop_that_psycopg_accepts(monkeypatch, database_url):
     async def ask():
         async with await psycopg.AsyncConnection.connect(database_url) as connection:

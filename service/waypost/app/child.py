@@ -13,6 +13,7 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
@@ -42,11 +43,11 @@ class Child:
         self._pipe, other_end = context.Pipe()
         self.process = context.Process(target=_main, args=(settings, listener, other_end, metrics_dir))
         # Ctrl-C reaches the whole process group. The child inherits this, and so has no traceback to show.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _hold_ctrl_c(True)
         try:
             self.process.start()
         finally:
-            signal.signal(signal.SIGINT, handler)
+            _hold_ctrl_c(False)
         other_end.close()
 
     def send(self, message: str | None) -> None:
@@ -68,11 +69,21 @@ class Child:
         return None
 
 
+def _hold_ctrl_c(held: bool) -> None:
+    """One that comes meanwhile is delivered later. Ignoring it would lose it."""
+    if sys.platform == "win32":
+        return
+    if held:
+        resource_tracker.ensure_running()  # now, as starting it ends the hold
+    signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
 def _main(settings: Settings, listener: socket.socket, pipe: Connection, metrics_dir: str | None) -> None:
     gc.disable()
     database_url: Future[str] = Future()
     with Shutdown() as shutdown:
         signal.signal(signal.SIGINT, lambda *_: None)  # the supervisor says what Ctrl-C means
+        _hold_ctrl_c(False)
         threading.Thread(target=_obey, args=(pipe, database_url, shutdown, metrics_dir), daemon=True).start()
         if metrics_dir:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_dir

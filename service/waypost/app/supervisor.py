@@ -5,6 +5,7 @@ uvicorn's supervisors run only its own server and stop it their own way, which w
 
 import socket
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -33,6 +34,7 @@ class Supervisor:
         self._listener = listener
         self._announce = Announcer()
         self._children: list[Child] = []
+        self._starting = threading.Lock()  # an early Ctrl-C kills the children from another thread
         self._metrics_dir: str | None = None
         self._has_served = False
         self._stopping = False
@@ -68,10 +70,11 @@ class Supervisor:
 
     def _fill_up(self) -> list[Child]:
         missing = self._settings.workers - sum(not child.outdated for child in self._children)
-        if self._stopping or time.monotonic() < self._next_start:
-            return []
-        started = [Child(self._settings, self._listener, self._metrics_dir) for _ in range(missing)]
-        self._children += started
+        with self._starting:
+            if self._stopping or time.monotonic() < self._next_start:
+                return []
+            started = [Child(self._settings, self._listener, self._metrics_dir) for _ in range(missing)]
+            self._children += started
         return started
 
     def _reload(self, changed: list[str]) -> None:
@@ -130,7 +133,8 @@ class Supervisor:
                 self._look_after(child)
 
     def _kill_all(self) -> None:
-        self._stopping = True
+        with self._starting:
+            self._stopping = True
         for child in list(self._children):
             child.process.kill()
             child.process.join()
