@@ -16,6 +16,7 @@ from waypost.db.lifecycle import save_if_attempt_current
 from waypost.db.writer import Writer
 from waypost.domain.runs import Assignment, Outcome, RunSpec
 
+_END_SECONDS = 0.005  # the end can be slow to come, as when a factory closes its resources
 _LANGGRAPHS_METADATA = ("source", "step", "parents")
 
 current_journal: ContextVar["Journal | None"] = ContextVar("current_journal", default=None)
@@ -60,6 +61,8 @@ class Journal:
         self._last_checkpoint: dict[str, asyncio.Event] = {}
         self._sending: asyncio.Event | None = None
         self._next: asyncio.Event | None = None
+        self._submitted: asyncio.Future[Any] | None = None  # `_next`, while it waits in the writer
+        self._late_end: asyncio.TimerHandle | None = None
         self._began = time.monotonic()
         self._step_began: dict[str, float] = {}
         self._ending: dict[str, Any] = {}
@@ -107,13 +110,21 @@ class Journal:
 
     async def _hold_back(self, ns: str, *, is_input: bool) -> None:
         """Keeps the run at most one step ahead of what is committed."""
+        if not ns and self.reached_end:
+            self._wait_for_the_end()
+            return
         previous, batch = self._last_checkpoint.get(ns), self.flush()
         if not is_input:  # which can be made again from the run's row
             self._last_checkpoint[ns] = batch
-        if not ns and self.reached_end:
-            return  # no step follows, and the run's end commits everything
         if awaited := batch if self._waits_for_each_step else previous:
             await self._committed(awaited)
+
+    def _wait_for_the_end(self) -> None:
+        """No step follows, so the run's end is about to commit everything. Rows that have not left go with it."""
+        if self._submitted:
+            self._submitted.cancel()
+            self._submitted = None
+        self._late_end = asyncio.get_running_loop().call_later(_END_SECONDS, self.flush)
 
     def put_writes(
         self, serde: SerializerProtocol, task: dict[str, str], writes: Sequence[tuple[str, Any]]
@@ -147,13 +158,13 @@ class Journal:
             self._next = asyncio.Event()
             if self._broken:
                 self._next.set()
-            elif self._sending is None:
-                self._submit()
+        if not (self._submitted or self._sending or self._broken):
+            self._submit()
         return self._next
 
     async def drain(self) -> None:
         """Waits until a read from the database would see all but the held writes."""
-        await self._committed(self.flush() if self.rows else self._next or self._sending)
+        await self._committed(self.flush() if self.rows or self._next else self._sending)
 
     def stop_accepting(self) -> None:
         """A cancelled node may live on in its thread, but can write no more."""
@@ -172,6 +183,8 @@ class Journal:
 
     async def _end(self, ending: dict[str, Any]) -> dict[str, Any]:
         self._ending = ending
+        if self._late_end:
+            self._late_end.cancel()
         await self._committed(self.flush())
         return self._reply
 
@@ -198,14 +211,18 @@ class Journal:
 
     def _submit(self) -> None:
         run = self.run
-        saved = save_if_attempt_current(self._writer, run.thread_id, run.run_id, run.attempt, self._take)
-        saved.add_done_callback(self._on_saved)
+        self._submitted = save_if_attempt_current(
+            self._writer, run.thread_id, run.run_id, run.attempt, self._take
+        )
+        self._submitted.add_done_callback(self._on_saved)
 
     def _take(self) -> dict[str, Any]:
-        self._sending, self._next = self._next, None
+        self._sending, self._next, self._submitted = self._next, None, None
         return self.rows.take() | self._ending
 
     def _on_saved(self, saved: asyncio.Future[dict[str, Any]]) -> None:
+        if saved.cancelled():
+            return
         sent, self._sending = self._sending, None
         assert sent is not None
         self._broken = saved.exception() or (Fenced() if "refused" in saved.result() else None)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 import orjson
@@ -73,7 +73,7 @@ class Database:
     def __init__(self, url: str, size: int) -> None:
         self.url = url
         self._away = False
-        self._silence = SilenceWatch(connection_options(url))
+        self.silence = SilenceWatch(connection_options(url))
         self.pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
             kwargs=connection_options(url),
             min_size=2,
@@ -86,7 +86,7 @@ class Database:
 
     async def __aenter__(self) -> "Database":
         await self.pool.open()
-        self._watching = asyncio.create_task(self._silence.run())
+        self._watching = asyncio.create_task(self.silence.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -96,7 +96,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[AsyncConnection[Any]]:
-        connection, silence = await self._take(), self._silence
+        connection, silence = await self._take(), self.silence
         silence.in_use.add(connection)
         try:
             yield connection
@@ -133,14 +133,14 @@ class Database:
         return None if row is None else next(iter(row.values()))
 
     async def _take(self) -> AsyncConnection[Any]:
-        while not self._silence.is_silent:
+        while not self.silence.is_silent:
             try:
                 async with asyncio.timeout(_WAIT_SECONDS_WHILE_AWAY if self._away else _WAIT_SECONDS) as wait:
-                    self._silence.waiting.add(wait)
+                    self.silence.waiting.add(wait)
                     try:
                         connection = await self.pool.getconn(_WAIT_SECONDS)
                     finally:
-                        self._silence.waiting.discard(wait)
+                        self.silence.waiting.discard(wait)
             except (TimeoutError, PoolTimeout):
                 break
             try:
@@ -158,7 +158,7 @@ class Database:
 
     def _lost_one(self) -> None:
         self._away = True
-        self._silence.cut_waits_short(_WAIT_SECONDS_WHILE_AWAY)
+        self.silence.cut_waits_short(_WAIT_SECONDS_WHILE_AWAY)
 
     @staticmethod
     async def _configure(connection: AsyncConnection[Any]) -> None:
@@ -166,6 +166,32 @@ class Database:
         cursor = await connection.execute("SELECT pg_backend_pid()")
         if await cursor.fetchone() == (connection.info.backend_pid,):
             connection.prepare_threshold = 5
+
+
+class HeldConnection:
+    """For statements in quick succession, of which the pool and a new cursor would take half the time."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._holding = AsyncExitStack()
+        self._cursor: psycopg.AsyncRawCursor[Any] | None = None
+
+    async def value(self, query: str, params: Sequence[Any]) -> Any:
+        if self._cursor is None:
+            self._cursor = psycopg.AsyncRawCursor(await self._holding.enter_async_context(self._db.connection()))
+        try:
+            await self._cursor.execute(query, params, prepare=True)
+            [(value,)] = await self._cursor.fetchall()
+        except BaseException:
+            async with self._holding:  # which tells a lost connection from a refused statement
+                self._cursor = None
+                raise
+        self._db.silence.answers += 1
+        return value
+
+    async def release(self) -> None:
+        self._cursor = None
+        await self._holding.aclose()
 
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:

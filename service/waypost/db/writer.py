@@ -10,17 +10,18 @@ from typing import Any
 import orjson
 import psycopg
 
-from waypost.db.pool import RETRY_SECONDS, Database
+from waypost.db.pool import RETRY_SECONDS, Database, HeldConnection
 from waypost.domain.errors import Unavailable
 
 _MAX_LULL_WAIT_SECONDS = 0.001
+_HOLD_SECONDS = 0.05
 _WORTH_HALVING = 16
 _QUIET_TURNS = 4  # a task that is woken through futures takes a few turns to get going
 _QUIET_TURN_SECONDS = 0.00003
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 # A thread that something slow has locked must not hold up the others for long.
-_TOGETHER = "SELECT waypost.apply_changes(%b::text::jsonb) FROM set_config('lock_timeout', '250ms', true)"
-_ALONE = "SELECT waypost.apply_changes(%b::text::jsonb)"
+_TOGETHER = "SELECT waypost.apply_changes($1::jsonb) FROM set_config('lock_timeout', '250ms', true)"
+_ALONE = "SELECT waypost.apply_changes(%s::jsonb)"
 
 
 @dataclass(slots=True)
@@ -35,6 +36,7 @@ class _Change:
 class Writer:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._connection = HeldConnection(db)
         self._waiting: deque[_Change] = deque()
         self._wake = asyncio.Event()
         self._retries: set[asyncio.Task[None]] = set()
@@ -44,7 +46,8 @@ class Writer:
     ) -> asyncio.Future[Any]:
         """The result of `waypost.apply_changes` for one change, once it is committed.
 
-        `build` is called when the batch leaves. A repeatable change waits out a database outage.
+        `build` is called when the batch leaves; until then, cancelling the result withdraws the change.
+        A repeatable change waits out a database outage.
         """
         change = _Change(thread_id, build, repeatable, asyncio.get_running_loop().create_future())
         self._queue(change)
@@ -53,9 +56,7 @@ class Writer:
     async def run(self) -> None:
         try:
             while True:
-                if not self._waiting:
-                    self._wake.clear()
-                    await self._wake.wait()
+                await self._work()
                 await _lull()
                 for count in _batch_sizes(len(self._waiting)):
                     if batch := self._take_batch(count):
@@ -63,12 +64,27 @@ class Writer:
         finally:
             for retry in self._retries:
                 retry.cancel()
+            await self._connection.release()
+
+    async def _work(self) -> None:
+        """Returns when changes are waiting. The connection is kept only through a short pause."""
+        if not self._waiting:
+            self._wake.clear()
+            timer = asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._wake.set)
+            await self._wake.wait()
+            timer.cancel()
+        while not self._waiting:
+            self._wake.clear()
+            await self._connection.release()
+            await self._wake.wait()
 
     def _take_batch(self, count: int) -> list[_Change]:
         batch: list[_Change] = []
         size = 0
         while self._waiting and len(batch) < count and size < _MAX_BATCH_BYTES:
             change = self._waiting.popleft()
+            if change.result.cancelled() and not change.json:
+                continue
             try:
                 change.json = change.json or orjson.dumps(change.build())
             except Exception as error:
@@ -79,10 +95,12 @@ class Writer:
         batch.sort(key=lambda change: change.thread_id)  # the order of locks
         return batch
 
-    async def _commit(self, batch: list[_Change], query: str = _TOGETHER) -> None:
-        json = b"[" + b",".join(change.json for change in batch) + b"]"
+    async def _commit(self, batch: list[_Change], *, alone: bool = False) -> None:
+        params = [(b"[%b]" % b",".join([change.json for change in batch])).decode()]
         try:
-            results = await self._db.value(query, (json.decode(),), prepare=True)
+            results = await (
+                self._db.value(_ALONE, params) if alone else self._connection.value(_TOGETHER, params)
+            )
         except Unavailable as error:
             for change in batch:
                 if change.repeatable:
@@ -91,8 +109,8 @@ class Writer:
                     _fail(change, error)
         except psycopg.Error as error:
             for change in batch:
-                if query is _TOGETHER:  # one by one, so that a bad change fails only itself
-                    retry = asyncio.create_task(self._commit([change], _ALONE))
+                if not alone:  # one by one, so that a bad change fails only itself
+                    retry = asyncio.create_task(self._commit([change], alone=True))
                     self._retries.add(retry)
                     retry.add_done_callback(self._retries.discard)
                 elif change.repeatable and _is_passing(error):
