@@ -86,6 +86,32 @@ def test_the_projects_url_rules(rules, good, bad):
     assert (allows(policy(**rules), good), allows(policy(**rules), bad)) == (True, False)
 
 
+@pytest.mark.parametrize("rule", ["allowed_domains", "allowed_ports"])
+def test_an_empty_list_allows_nothing(rule):
+    with pytest.raises(Invalid, match=rule):
+        policy(**{rule: []}).check_url("https://example.com")
+
+
+def test_a_url_may_have_4096_characters_by_default():
+    longest = "https://example.com/".ljust(4096, "x")
+    assert (allows(policy(), longest), allows(policy(), longest + "x")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "remedy"),
+    [
+        ("127.0.0.2", "disable_loopback"),
+        ("10.1.2.3", "WAYPOST_WEBHOOK_ALLOW_PRIVATE"),
+        ("fe80::1%eth0", "No setting"),
+        ("ff02::1", "No setting"),
+    ],
+)
+def test_a_refusal_of_what_a_name_resolves_to_gives_the_remedy_but_not_the_address(address, remedy):
+    with pytest.raises(Invalid, match=remedy) as raised:
+        policy(allowed_domains=["example.com"]).check_address(ip_address(address))
+    assert address not in raised.value.message
+
+
 def test_a_url_section_asks_for_https_unless_it_says_otherwise():
     assert allows(UrlPolicy(WebhooksConfig().url, False), "http://example.com")
     assert not allows(UrlPolicy(WebhooksConfig(url={"allowed_ports": [80]}).url, False), "http://example.com")
@@ -114,6 +140,27 @@ def test_a_template_that_cannot_be_filled_stops_the_start_without_showing_a_valu
     with pytest.raises(StartupError, match=r"webhooks\.headers") as raised:
         operator_headers(WebhooksConfig(headers={"X": f"${{{{ {template} }}}}"}), environment)
     assert "hidden" not in raised.value.message
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause"),
+    [
+        ({"X": "hidden ${{ env.LG_WEBHOOK_A"}, "must look like"),
+        ({"X": "${{ env.LG_WEBHOOK_EMPTY }}"}, "LG_WEBHOOK_EMPTY is not set"),
+        ({"X": "hidden é"}, "ASCII"),
+        ({"X Y": "hidden"}, "name"),
+    ],
+)
+def test_a_header_that_could_not_be_sent_as_meant_stops_the_start(headers, cause):
+    with pytest.raises(StartupError, match=cause) as raised:
+        operator_headers(WebhooksConfig(headers=headers), {"LG_WEBHOOK_A": "a", "LG_WEBHOOK_EMPTY": ""})
+    assert "hidden" not in raised.value.message
+
+
+def test_a_variable_is_taken_literally_but_for_its_final_newline():
+    config = WebhooksConfig(headers={"X": "${{ env.LG_WEBHOOK_A }}"})
+    environment = {"LG_WEBHOOK_A": "${{ env.LG_WEBHOOK_B }}\n", "LG_WEBHOOK_B": "b"}
+    assert operator_headers(config, environment) == {"X": "${{ env.LG_WEBHOOK_B }}"}
 
 
 def test_pauses_grow_and_cover_about_a_day():

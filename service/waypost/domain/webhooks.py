@@ -18,9 +18,11 @@ Address = IPv4Address | IPv6Address
 MAX_TRIES = 12
 LONGEST_PAUSE_SECONDS = 6 * 3600
 
-_TEMPLATE = re.compile(r"\$\{\{\s*(.*?)\s*\}\}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
+_TEMPLATE = re.compile(r"\$\{\{.*?(?:\}\}|\Z)", re.DOTALL)  # also an unclosed one, so that it can be refused
+_VARIABLE = re.compile(r"\$\{\{\s*env\.(\w+)\s*\}\}", re.ASCII)
 _HOST_NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}")
 _CARRYING_IPV4 = tuple(map(ip_network, ("::/96", "::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96")))
 _INTERNAL_IPV6 = tuple(map(ip_network, ("fec0::/10", "64:ff9b:1::/48")))  # which Python may call global
@@ -66,41 +68,52 @@ class UrlPolicy:
     allow_private: bool
 
     def check_url(self, text: str) -> httpx.URL:
+        """All that the text alone can tell. What a name resolves to must still pass `check_address`."""
         rules = self.rules
         if len(text) > rules.max_url_length:
-            raise Invalid(f"webhook: the URL is over the limit of {rules.max_url_length} characters.")
+            raise Invalid(
+                f"webhook: the URL is longer than {rules.max_url_length} characters "
+                "(`webhooks.url.max_url_length`)."
+            )
         url = parse_url(text)
         host, port = host_of(url), url.port or _DEFAULT_PORTS[url.scheme]
         if rules.require_https and url.scheme != "https":
-            raise Invalid("webhook: this service only calls https:// URLs.")
-        if rules.allowed_ports and port not in rules.allowed_ports:
-            raise Invalid(f"webhook: port {port} is not among `webhooks.url.allowed_ports`.")
-        if rules.allowed_domains and not self._lists(host):
-            raise Invalid(f"webhook: `{host}` is not among `webhooks.url.allowed_domains`.")
-        if (
-            address := literal_address("127.0.0.1" if f".{host}".endswith(".localhost") else host)
-        ) is not None:
+            raise Invalid("webhook: the URL must begin with https:// (`webhooks.url.require_https`).")
+        if rules.allowed_ports is not None and port not in rules.allowed_ports:
+            raise Invalid(f"webhook: port {port} is not in `webhooks.url.allowed_ports`.")
+        if rules.allowed_domains is not None and not self._lists(host):
+            raise Invalid(f"webhook: {host} is not in `webhooks.url.allowed_domains`.")
+        if host.rpartition(".")[2] == "localhost":  # loopback by definition, whatever a resolver says
+            self.check_address(IPv4Address("127.0.0.1"))
+        elif (address := literal_address(host)) is not None:
             self.check_address(address)
         return url
 
     def check_address(self, address: Address) -> None:
+        """No message names the address, which would tell a caller what an internal name resolves to."""
         address = _unwrapped(address)
-        if address.is_loopback:
-            allowed = self.allow_private or not self.rules.disable_loopback
-        elif (
+        # The unspecified address is no host's, yet a connection to it reaches this machine.
+        if (
             address.is_link_local
             or address.is_multicast
             or address.is_unspecified
             or address in _METADATA_SERVICES
         ):
-            raise Invalid("webhook: the URL leads to a link-local, multicast or metadata address.")
-        else:
-            is_public = address.is_global and not any(address in network for network in _INTERNAL_IPV6)
-            allowed = is_public or self.allow_private
-        if not allowed:
+            raise Invalid(
+                "webhook: the URL leads to a link-local, multicast or unspecified address, "
+                "or to a cloud's metadata service. No setting allows that."
+            )
+        if self.allow_private or _is_public(address):
+            return
+        if not address.is_loopback:
             raise Invalid(
                 "webhook: the URL leads to a private address. "
                 "The operator can allow that with WAYPOST_WEBHOOK_ALLOW_PRIVATE=true."
+            )
+        if self.rules.disable_loopback:
+            raise Invalid(
+                "webhook: the URL leads to a private address, the server's own loopback. The operator can "
+                "allow that with `webhooks.url.disable_loopback: false` or WAYPOST_WEBHOOK_ALLOW_PRIVATE=true."
             )
 
     def is_operators(self, url: httpx.URL, addresses: Iterable[Address]) -> bool:
@@ -123,24 +136,40 @@ def _unwrapped(address: Address) -> Address:
     return address.sixtofour or IPv6Address(address.packed)  # without its zone
 
 
+def _is_public(address: Address) -> bool:
+    is_internal = address.is_reserved or any(address in network for network in _INTERNAL_IPV6)
+    return address.is_global and not is_internal
+
+
 def operator_headers(config: WebhooksConfig, environment: Mapping[str, str]) -> dict[str, str]:
-    """`webhooks.headers`, with each `${{ env.NAME }}` filled in."""
-
-    def variable(template: re.Match[str]) -> str:
-        source, _, name = template[1].partition(".")
-        if source != "env" or not name.startswith(config.env_prefix):
-            raise StartupError(
-                f"`webhooks.headers`: `{template[0]}` must name an `env.{config.env_prefix}*`."
-            )
-        if name not in environment:
-            raise StartupError(f"`webhooks.headers`: the variable {name} is not set.")
-        return environment[name]
-
-    headers = {name: _TEMPLATE.sub(variable, value).strip() for name, value in config.headers.items()}
-    for name, value in headers.items():
-        if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
-            raise StartupError(f"`webhooks.headers`: `{name}` or its value is not fit for an HTTP header.")
+    """`webhooks.headers` with the templates filled. No message shows a value, since it may be a secret."""
+    headers = {}
+    for name, written in config.headers.items():
+        try:
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError("not a valid name for a header")
+            headers[name] = _header_value(written, config.env_prefix, environment)
+        except ValueError as error:
+            raise StartupError(f"`webhooks.headers.{name}`: {error}.") from None
     return headers
+
+
+def _header_value(written: str, prefix: str, environment: Mapping[str, str]) -> str:
+    def fill(template: re.Match[str]) -> str:
+        reference = _VARIABLE.fullmatch(template[0])
+        if reference is None:
+            raise ValueError("a template must look like ${{ env." + prefix + "NAME }}")
+        variable = reference[1]
+        if not variable.startswith(prefix):
+            raise ValueError(f"the variable {variable} must begin with {prefix} (`webhooks.env_prefix`)")
+        if not environment.get(variable):  # Compose and CI systems pass a missing secret as empty
+            raise ValueError(f"the variable {variable} is not set, or is empty")
+        return environment[variable]
+
+    value = _TEMPLATE.sub(fill, written).strip()
+    if not _HEADER_VALUE.fullmatch(value):
+        raise ValueError("the value must be one line of printable ASCII")
+    return value
 
 
 def without_secrets(headers: Mapping[str, str]) -> dict[str, str]:
