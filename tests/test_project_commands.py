@@ -116,6 +116,11 @@ no_entry = StateGraph(MessagesState).add_node("a", lambda state: None)
 def failing():
     raise RuntimeError("no model")
 def greedy(a, b): ...
+class State(MessagesState): ...
+class Managed:
+    def __enter__(self):
+        return sound({})
+    def __exit__(self, *error): ...
 def per_user(runtime):
     return sound(runtime.ensure_user())
 def sound(config):
@@ -125,6 +130,7 @@ def sound(config):
     graphs = {name: f"./some.py:{name}" for name in ("number", "no_entry", "failing", "greedy", "absent")}
     graphs |= {name: f"./{name}.py:graph" for name in ("typo", "needs", "exits", "gone")}
     graphs |= {"nameless": "./some.py", "sound": "./some.py:sound", "per_user": "./some.py:per_user"}
+    graphs |= {"state": "./some.py:State", "managed": "./some.py:Managed"}
     rules = [
         {"graph": "sound", "node": "approve"},
         {"graph": "sound", "node": "aprove"},
@@ -149,6 +155,8 @@ def sound(config):
         "`absent`: ./some.py defines no `absent`",
         "`nameless`: `./some.py` must look like `./file.py:name`",
         "`number`: ./some.py:number: TypeError: expected a graph",
+        "`state`: ./some.py:State: TypeError: expected a graph, a StateGraph or a function that returns one, "
+        "but got the class `State`",
         "`no_entry`: ./some.py:no_entry: ValueError: Graph must have an entrypoint",
         "`failing`: some.py, line 5: RuntimeError: no model",
         "nothing fills `b`",
@@ -163,7 +171,7 @@ def test_check_reports_every_problem_with_its_place(check_of_broken_project, pro
 
 
 def test_check_does_not_blame_what_is_sound(check_of_broken_project):
-    for blame in ("reviews[0]", "per_user", "Traceback"):
+    for blame in ("reviews[0]", "per_user", "managed", "Traceback"):
         assert blame not in check_of_broken_project
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import datetime, timedelta, timezone
 
 import psycopg
 import pytest
@@ -39,6 +40,21 @@ def test_the_log_is_filtered_and_paged_newest_first(desk):
     first = ok(desk.admin.http.get("/audit", params={"thread_id": case.id, "limit": 2}))
     rest = ok(desk.admin.http.get("/audit", params={"thread_id": case.id, "cursor": first["next_cursor"]}))
     assert (first["items"], rest) == ([answered, claimed], {"items": [asked], "next_cursor": None})
+
+
+def test_the_plus_of_an_offset_need_not_be_escaped(desk):
+    case = desk.pause()
+    ok(claim(desk.first, case.review))
+    asked, claimed = desk.audit(thread_id=case.id)
+    at = datetime.fromisoformat(claimed["at"]).astimezone(timezone(timedelta(hours=1)))
+
+    def found(query):
+        return ok(desk.admin.http.get(f"/audit?thread_id={case.id}&{query}"))["items"]
+
+    for typed in (at.isoformat(), at.isoformat(" "), f"{at:%Y-%m-%dT%H:%M:%S.%f%z}"):
+        assert (found(f"since={typed}"), found(f"until={typed}")) == ([claimed], [asked])
+    for typed in ("2020-01-02T10:00:00+01:00", "2020-01-02T10:00+01:00", "2020-01-02 10:00"):
+        assert (found(f"since={typed}"), found(f"until={typed}")) == ([claimed, asked], [])
 
 
 @pytest.mark.parametrize("format", ["json", "csv"])

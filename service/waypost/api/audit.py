@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import AsyncIterator, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -12,6 +12,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from waypost.api import review_schemas as schemas
+from waypost.api.query_times import QueryTime
 from waypost.api.routing import Call, reply, router
 from waypost.domain.audit import Action, AuditEntry, AuditFilter, audit_view
 from waypost.domain.encoding import encode
@@ -35,17 +36,15 @@ async def list_audit(
     review_id: UUID | None = None,
     actor: str | None = None,
     action: Action | None = None,
-    since: Annotated[datetime | None, Query(description="Inclusive. Without a zone, UTC.")] = None,
-    until: Annotated[datetime | None, Query(description="Exclusive.")] = None,
+    since: Annotated[QueryTime | None, Query(description="Inclusive. Without a zone, UTC.")] = None,
+    until: Annotated[QueryTime | None, Query(description="Exclusive.")] = None,
     limit: Annotated[int | None, Query(ge=1, description="By default 100, and for CSV all.")] = None,
     cursor: schemas.Cursor = None,
     format: Literal["json", "csv"] | None = None,
 ) -> Response:
     """Newest first. For an admin, or a holder of the permission `audit`."""
     call.refuse_unknown_query()
-    wanted = AuditFilter(
-        thread_id, str(review_id) if review_id else None, actor, action, _zoned(since), _zoned(until)
-    )
+    wanted = AuditFilter(thread_id, str(review_id) if review_id else None, actor, action, since, until)
     before = int(cursor) if cursor else None
     as_csv = format == "csv" or (format is None and "text/csv" in call.headers.get("accept", ""))
     if as_csv and limit is None:
@@ -58,10 +57,6 @@ async def list_audit(
         return Response(_csv_head() + _csv_entries(found[:size]), headers=_CSV_HEADERS, media_type="text/csv")
     next_cursor = str(found[size - 1].audit_id) if found[size:] else None
     return reply({"items": [audit_view(entry) for entry in found[:size]], "next_cursor": next_cursor})
-
-
-def _zoned(moment: datetime | None) -> datetime | None:
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 async def _csv_file(pages: AsyncIterator[list[AuditEntry]]) -> AsyncIterator[str]:

@@ -1,9 +1,15 @@
 """A project's graphs, ready to run on Waypost's checkpointer and store."""
 
 import copy
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+)
+from typing import Any, TypeGuard
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.cache.memory import InMemoryCache
@@ -76,7 +82,7 @@ class Graphs:
         spec = self.project.config.graphs[graph_id].path
         target = self.project.load(spec)
         try:
-            if callable(target) and not isinstance(target, Pregel):
+            if _is_factory(target):
                 self._factories[graph_id] = Factory(target)
             else:
                 self._static[graph_id] = _compiled(target)
@@ -112,11 +118,18 @@ class Graphs:
         return graph
 
 
+def _is_factory(target: object) -> TypeGuard[Callable[..., Any]]:
+    if isinstance(target, type):  # any class can be called, but an instance of most leads to no graph
+        return issubclass(
+            target, (Pregel, StateGraph, Awaitable, AbstractContextManager, AbstractAsyncContextManager)
+        )
+    return callable(target) and not isinstance(target, Pregel)
+
+
 def _compiled(target: object) -> Graph:
     if isinstance(target, StateGraph):
         return target.compile()
     if isinstance(target, Pregel):
         return target
-    raise TypeError(
-        f"expected a graph, a StateGraph or a function that returns one, but got {type(target).__name__}"
-    )
+    found = f"the class `{target.__name__}`" if isinstance(target, type) else type(target).__name__
+    raise TypeError(f"expected a graph, a StateGraph or a function that returns one, but got {found}")
