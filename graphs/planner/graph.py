@@ -25,12 +25,14 @@ If the message is conversation and needs no tool, return no subtasks."""
 CHOOSE = (
     f"Choose the tool for the current subtask, using earlier results. Do not repeat a failure.\n{TOOL_LIST}"
 )
+DEPENDS = "Does the current subtask need the result of an earlier subtask that was not done?"
 CHECK = "Does the result complete the subtask?"
 COLLECT = (
     "Answer the task from these results, in the user's language. Say plainly which subtasks were not done."
 )
 
 NOT_DONE = Phrase("not done: {why}", "未完成：{why}")
+LACKS_INPUT = Phrase("it needs the result of a step that was not done", "它需要的前一步没有结果")
 
 
 class Attempt(TypedDict):
@@ -42,7 +44,7 @@ class Attempt(TypedDict):
 
 class Subtask(TypedDict):
     goal: str
-    status: Literal["waiting", "done", "failed"]
+    status: Literal["waiting", "done", "failed", "skipped"]
     attempts: list[Attempt]
 
 
@@ -65,6 +67,10 @@ class Completion(BaseModel):
     complete: bool
 
 
+class Dependence(BaseModel):
+    needs_missing_result: bool
+
+
 async def plan(state: State) -> Command[Literal["choose_tool", "chat"]]:
     task = required_request(state["messages"], "task")
     goals = (await decide(Plan, PLAN, task, by_rules=Plan(subtasks=rules.split(task)))).subtasks
@@ -78,11 +84,10 @@ async def plan(state: State) -> Command[Literal["choose_tool", "chat"]]:
 
 async def choose_tool(state: State) -> Record:
     subtask = _waiting(state["subtasks"])[0]
-    results = [each["attempts"][-1]["result"] for each in state["subtasks"] if each["status"] == "done"]
-    tool, argument = rules.choose_tool(subtask["goal"], "".join(results[-1:]))
-    material = (
-        f"Earlier results: {results}\nCurrent subtask: {subtask['goal']}\nFailed: {subtask['attempts']}"
-    )
+    earlier = state["subtasks"][: state["subtasks"].index(subtask)]
+    previous_result = _result(earlier[-1]) if earlier and earlier[-1]["status"] == "done" else ""
+    tool, argument = rules.choose_tool(subtask["goal"], previous_result)
+    material = f"{_progress(earlier, subtask)}\nFailed: {subtask['attempts']}"
     by_rules = ToolChoice.model_validate({"tool": tool, "argument": argument})
     choice = await decide(ToolChoice, CHOOSE, material, by_rules=by_rules, small=True)
     return {"attempt": Attempt(tool=choice.tool, argument=choice.argument, result="", succeeded=False)}
@@ -105,13 +110,13 @@ async def check(state: State) -> Command[Literal["choose_tool", "collect"]]:
     elif len(updated["attempts"]) >= MAX_ATTEMPTS:
         updated["status"] = "failed"
     subtasks = [updated if each is subtask else each for each in state["subtasks"]]
+    if updated["status"] != "waiting":
+        subtasks = await _skip_blocked(subtasks)
     return Command(goto="choose_tool" if _waiting(subtasks) else "collect", update={"subtasks": subtasks})
 
 
 async def collect(state: State) -> Record:
-    results = "\n".join(
-        f"{number}. {each['goal']}: {_result(each)}" for number, each in enumerate(state["subtasks"], 1)
-    )
+    results = _results(state["subtasks"])
     return {"messages": [await reply(COLLECT, f"Task: {state['task']}\n{results}", by_rules=results)]}
 
 
@@ -128,6 +133,34 @@ async def _completes(goal: str, result: str) -> bool:
     ).complete
 
 
+async def _skip_blocked(subtasks: list[Subtask]) -> list[Subtask]:
+    """Skip up to the next subtask that has what it needs. A blocked one would use some other result."""
+    subtasks = list(subtasks)
+    for index, subtask in enumerate(subtasks):
+        if subtask["status"] == "waiting":
+            if not await _is_blocked(subtask, subtasks[:index]):
+                break
+            subtasks[index] = {**subtask, "status": "skipped"}
+    return subtasks
+
+
+async def _is_blocked(subtask: Subtask, earlier: list[Subtask]) -> bool:
+    if all(each["status"] == "done" for each in earlier):
+        return False
+    blocked = earlier[-1]["status"] != "done" and rules.uses_previous_result(subtask["goal"])
+    by_rules = Dependence(needs_missing_result=blocked)
+    verdict = await decide(Dependence, DEPENDS, _progress(earlier, subtask), by_rules=by_rules, small=True)
+    return verdict.needs_missing_result
+
+
+def _progress(earlier: list[Subtask], current: Subtask) -> str:
+    return f"Earlier results:\n{_results(earlier)}\nCurrent subtask: {current['goal']}"
+
+
+def _results(subtasks: list[Subtask]) -> str:
+    return "\n".join(f"{number}. {each['goal']}: {_result(each)}" for number, each in enumerate(subtasks, 1))
+
+
 def _waiting(subtasks: list[Subtask]) -> list[Subtask]:
     return [each for each in subtasks if each["status"] == "waiting"]
 
@@ -135,8 +168,11 @@ def _waiting(subtasks: list[Subtask]) -> list[Subtask]:
 def _result(subtask: Subtask) -> str:
     if subtask["status"] == "done":
         return subtask["attempts"][-1]["result"]
+    language = language_of(subtask["goal"])
+    if subtask["status"] == "skipped":
+        return NOT_DONE.render(language, why=LACKS_INPUT.render(language))
     why = subtask["attempts"][0]["result"] if subtask["attempts"] else f"over {MAX_SUBTASKS} subtasks"
-    return NOT_DONE.render(language_of(subtask["goal"]), why=why)
+    return NOT_DONE.render(language, why=why)
 
 
 builder = StateGraph(State, input_schema=MessagesState)

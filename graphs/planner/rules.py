@@ -31,3 +31,8 @@ def choose_tool(subtask: str, previous_result: str) -> tuple[str, str]:
         subtask = re.sub(words, symbols, subtask, flags=re.IGNORECASE)
     name, arguments = tool_by_rules(subtask)
     return name, query if name == search_documents.name else next(iter(arguments.values()))
+
+
+def uses_previous_result(subtask: str) -> bool:
+    """Whether a number would change the call, as in "multiply that by 2" but not in "what time is it"."""
+    return choose_tool(subtask, "= 1") != choose_tool(subtask, "")

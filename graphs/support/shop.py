@@ -1,6 +1,7 @@
 """The shop's systems, as records in the store. These functions are the subgraphs' tools: replace them."""
 
 from common.records import Record, Table, current_thread, current_user
+from support import payments
 
 # The owner of the sample orders, so that anyone can try them. Real orders name their customer's user id.
 ANYONE = "*"
@@ -58,10 +59,11 @@ async def is_refunded(order_id: str) -> bool:
 
 async def pay_refund(order: Record, reason: str) -> bool:
     """False if another thread's request was paid first, as can happen while this one waits for staff."""
-    # Keyed by the order, so neither a retry nor a second thread can pay twice.
-    if paid := await REFUNDS.get(order["id"]):
-        return bool(paid["thread_id"] == current_thread())
-    await REFUNDS.put(
-        order["id"], {"amount": order["amount"], "reason": reason, "thread_id": current_thread()}
-    )
-    return True
+    paid = await REFUNDS.get(order["id"])  # a provider forgets its keys in time
+    if paid is None:
+        # Two threads can both get here, so the provider decides. The key is the order's, not the thread's or
+        # the task's, so that neither a retry nor a second thread pays twice.
+        details = {"amount": order["amount"], "reason": reason, "thread_id": current_thread()}
+        paid = await payments.refund(details, idempotency_key=f"refund-{order['id']}")
+        await REFUNDS.put(order["id"], paid)
+    return bool(paid["thread_id"] == current_thread())

@@ -48,6 +48,16 @@ def test_the_planner_chains_tools_and_reports_what_failed(examples):
         assert expected in talk.reply
 
 
+def test_the_planner_skips_what_needs_a_failed_step_and_does_the_rest(examples):
+    task = "Calculate 12 * 7; compute 1 / 0, then multiply that by 2, then add 1 to it; what time is it"
+    talk = Conversation(examples, "planner").say(task)
+
+    assert "168" not in talk.reply
+    statuses = [each["status"] for each in talk.values["subtasks"]]
+    assert statuses == ["done", "failed", "skipped", "skipped", "done"]
+    assert "multiply that by 2: not done: it needs the result of" in talk.reply
+
+
 def test_the_planner_passes_conversation_to_chat(examples):
     talk = Conversation(examples, "planner").say("My boat is Kestrel")
     assert talk.nodes == ["plan", "chat"]

@@ -1,10 +1,12 @@
 """Tools that hang, and a server that is killed while the graphs wait."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.examples.conversation import Conversation, new_order, stored
+from tests.support.threads import at_once
 
 PROJECT = Path(__file__).parent / "unreliable"
 
@@ -22,6 +24,17 @@ def test_a_tool_gets_two_retries_and_then_the_answer_degrades(unreliable, hangs,
 
     assert expected in Conversation(unreliable, "support").say(f"Track {order}").reply
     assert stored(unreliable, "test.carrier", order)["calls"] == 3
+
+
+def test_of_simultaneous_approvals_of_one_order_one_is_paid(unreliable):
+    order = new_order(unreliable, amount=250)
+    talks = [Conversation(unreliable, "support").say(f"Refund {order}, it is broken") for _ in range(3)]
+
+    at_once(*(partial(talk.answer, {"approved": True}) for talk in talks))
+
+    paid = [talk.thread_id for talk in talks if "We have refunded" in talk.reply]
+    assert paid == [stored(unreliable, "support.refunds", order)["thread_id"]]
+    assert sum("already been refunded" in talk.reply for talk in talks) == 2
 
 
 def test_a_search_that_times_out_is_a_stated_gap(unreliable):

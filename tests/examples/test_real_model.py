@@ -193,6 +193,21 @@ def test_the_planner_tries_again_when_the_model_finds_a_subtask_incomplete(hoste
     assert "24 * 7 = 168" in prompt_of(model.requests["text"][0])
 
 
+def test_the_planner_asks_the_model_which_subtasks_need_a_failed_one(hosted, model):
+    model.script(
+        Plan=[{"subtasks": ["Find the rate", "Count the hours in a week", "Price a week"]}],
+        ToolChoice=[{"tool": "calculator", "argument": each} for each in ("1 / 0", "2 / 0", "24 * 7")],
+        Dependence=[{"needs_missing_result": False}, {"needs_missing_result": True}],
+        Completion=[{"complete": True}],
+        text=["I found no rate."],
+    )
+    talk = Conversation(hosted, "planner").say("What does a week cost?")
+
+    assert [each["status"] for each in talk.values["subtasks"]] == ["failed", "done", "skipped"]
+    for request in (model.requests["Dependence"][1], model.requests["ToolChoice"][2]):
+        assert "Find the rate: not done" in prompt_of(request)
+
+
 def test_chat_shows_the_model_what_it_noted_in_another_thread(hosted, model):
     noted = {"facts": [{"topic": "diet", "statement": "They are vegan."}]}
     model.script(Facts=[noted, NO_FACTS], text=["Noted.", "Try dal."])

@@ -92,6 +92,17 @@ def test_an_order_that_is_approved_on_two_threads_is_paid_on_the_first(examples,
     assert refund_of(examples, order)["thread_id"] == talk.thread_id
 
 
+def test_a_payment_that_the_shop_has_no_record_of_is_not_made_again(examples, talk):
+    order = new_order(examples)
+    talk.say(f"Refund {order}, it is broken")
+    examples.sdk.store.delete_item(["support", "refunds"], order)  # as if cut off just after paying
+
+    second = Conversation(examples, "support").say(f"Refund {order}, it is broken")
+
+    assert "already been refunded" in second.reply
+    assert refund_of(examples, order)["thread_id"] == talk.thread_id
+
+
 def test_three_non_answers_reach_a_person_with_the_history(examples, talk):
     order = new_order(examples)
     evasions = ["no", "I don't know", "just refund it"]

@@ -12,6 +12,7 @@ __all__ = ["report", "support"]
 
 CARRIER = Table(("test", "carrier"))
 search_folder = search.search
+put_at_once = Table.put
 
 
 async def track_parcel(order_id):
@@ -29,5 +30,13 @@ async def search_all_but_risks(query, limit=4):
     return await search_folder(query, limit)
 
 
+async def put_slowly_for_the_shop(table, key, record):
+    """Widens the gap between a read and its write, so that simultaneous runs meet in it."""
+    if table.namespace[0] == "support":
+        await asyncio.sleep(0.2)
+    await put_at_once(table, key, record)
+
+
+Table.put = put_slowly_for_the_shop
 shop.track_parcel = track_parcel
 search.search = search_all_but_risks
