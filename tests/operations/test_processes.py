@@ -111,6 +111,28 @@ def test_workers_share_a_port_are_counted_together_replaced_and_drained(embedded
     assert "Traceback" not in server.log()
 
 
+def test_a_killed_embedded_postgres_comes_back_on_its_port_and_stops_with_the_server(embedded, data_dir):
+    server = embedded
+    server.config = CONFIG
+    server.start()
+    thread_id = server.sdk.threads.create()["thread_id"]
+    postmaster = psutil.Process(int(postgres_pid(data_dir)))
+
+    # A process that outlives the postmaster, as a busy backend does, makes the first start fail.
+    straggler = postmaster.children()[0]
+    straggler.suspend()
+    try:
+        postmaster.kill()
+        eventually(lambda: "has died and did not start" in server.log())
+    finally:
+        straggler.kill()
+
+    eventually(lambda: server.http.get(f"/threads/{thread_id}").status_code == 200, timeout=30)
+    assert server.sdk.runs.wait(thread_id, "process", input={})["value"] == server.pid
+    assert server.stop() == 0
+    assert not postgres_pid(data_dir)
+
+
 def test_workers_ask_prometheus_for_a_key_and_die_with_their_parent(serve):
     server = serve(CONFIG, args=["--workers", 2])
     client, prometheus = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
 
-from waypost.db.embedded import default_data_dir, embedded_postgres
+from waypost.db.embedded import default_data_dir, embedded_postgres, kept_running
 from waypost.db.migrate import migrate
 from waypost.domain.settings import Settings
 
@@ -35,7 +35,16 @@ def database_in_background(settings: Settings, resources: ExitStack) -> Future[s
     """Closing `resources` first waits for a start that is under way, so Postgres is never left half started."""
     database = resources.enter_context(ExitStack())
     thread = resources.enter_context(ThreadPoolExecutor(1, thread_name_prefix="database"))
-    return thread.submit(database.enter_context, migrated_database(settings))
+    return thread.submit(database.enter_context, _served_database(settings))
+
+
+@contextmanager
+def _served_database(settings: Settings) -> Iterator[str]:
+    with (
+        migrated_database(settings) as url,
+        nullcontext() if settings.database_url else kept_running(data_dir(settings)),
+    ):
+        yield url
 
 
 def describe_database(settings: Settings) -> str:

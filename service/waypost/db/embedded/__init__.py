@@ -2,5 +2,6 @@
 
 from waypost.db.embedded.folder import default_data_dir
 from waypost.db.embedded.sharing import embedded_postgres
+from waypost.db.embedded.watchdog import kept_running
 
-__all__ = ["default_data_dir", "embedded_postgres"]
+__all__ = ["default_data_dir", "embedded_postgres", "kept_running"]

@@ -40,6 +40,7 @@ class Cluster:
         self._dir = data_dir / "postgres"
         self._log = data_dir / "postgres.log"
         self._password_file = data_dir / "password"
+        self._pid_file = self._dir / "postmaster.pid"
 
     def ensure_running(self) -> str:
         """Return the URL. A server that is already up, perhaps left by a killed process, is adopted."""
@@ -53,6 +54,20 @@ class Cluster:
     def is_running(self) -> bool:
         postmaster = read_postmaster(self._dir)
         return postmaster is not None and postmaster.alive
+
+    def killed_postmaster(self) -> Postmaster | None:
+        """A server that is stopped in order removes its pid file, so one that is left tells of a crash."""
+        postmaster = read_postmaster(self._dir)
+        return postmaster if postmaster and not postmaster.alive else None
+
+    def restart(self, killed: Postmaster) -> None:
+        """On its port or not at all, since its users know no other."""
+        # Raises if the port is taken, perhaps by a Postgres that was started on this folder by hand.
+        socket.create_server((_HOST, killed.port)).close()
+        record = self._pid_file.read_bytes()
+        if not self._start_on(killed.port):
+            self._pid_file.write_bytes(record)  # so that the next try, by any process, knows the port
+            raise self._failure("start")
 
     def stop(self) -> None:
         if self.is_running() and not self._pg_ctl("stop", "--mode=fast") and self.is_running():
@@ -100,17 +115,19 @@ class Cluster:
         crashed = read_postmaster(self._dir)
         # On its old port, processes that outlived a crash of Postgres find it again.
         port = crashed.port if crashed else _free_port()
-        # Postgres would take any process that now has the recorded pid for a running server.
-        (self._dir / "postmaster.pid").unlink(missing_ok=True)
         Programs(self._dir).hand_over(self._dir)
         self._begin_new_log()
-        options = f"{_SERVER_OPTIONS} -c {identifying_setting(self._dir)}"
         for _ in range(_START_ATTEMPTS):
-            self._pg_ctl("start", f"--options=-p {port} {options}")
-            if postmaster := self._settled_postmaster():
+            if postmaster := self._start_on(port):
                 return postmaster
             port = _free_port()  # someone may have taken the last one first
         raise self._failure("start")
+
+    def _start_on(self, port: int) -> Postmaster | None:
+        # Postgres would take any process that now has the recorded pid for a running server.
+        self._pid_file.unlink(missing_ok=True)
+        self._pg_ctl("start", f"--options=-p {port} {_SERVER_OPTIONS} -c {identifying_setting(self._dir)}")
+        return self._settled_postmaster()
 
     def _begin_new_log(self) -> None:
         """Emptied in place, so that it keeps its owner when root runs a user's cluster."""

@@ -30,8 +30,19 @@ def embedded_postgres(data_dir: Path) -> Iterator[str]:
         yield url
 
 
+def restart_if_killed(data_dir: Path) -> bool:
+    """For a process inside `embedded_postgres`. Returns whether it was this one that started it again."""
+    cluster = Cluster(data_dir)
+    if not cluster.killed_postmaster():
+        return False
+    with _control(data_dir):
+        if killed := cluster.killed_postmaster():  # unless another user was quicker
+            cluster.restart(killed)
+        return killed is not None
+
+
 def _control(data_dir: Path) -> BaseFileLock:
-    """Held while joining or leaving, so that nobody joins a cluster that is about to stop."""
+    """Held while joining, restarting or leaving, so that nobody joins a cluster that is about to stop."""
     return FileLock(data_dir / "control.lock", timeout=_CONTROL_WAIT_SECONDS)
 
 
