@@ -87,6 +87,35 @@ BEGIN
     END IF;
 END $$;
 
+-- What the stock saver would read for a thread, to be sent along with a run. NULL if it is better read apart:
+-- when it is large, or in a format that the saver has to convert.
+CREATE FUNCTION waypost.small_head_checkpoint(thread text) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    most_bytes CONSTANT integer := 2000;  -- for each value; Waypost keeps longer ones in large_values
+BEGIN
+    RETURN (
+        SELECT jsonb_build_object(
+            'checkpoint_id', checkpoint_id, 'parent_checkpoint_id', parent_checkpoint_id, 'checkpoint', checkpoint,
+            'metadata', metadata, 'blobs', blobs.list, 'writes', writes.list)
+        FROM (SELECT * FROM checkpoints WHERE thread_id = thread AND checkpoint_ns = ''
+              ORDER BY checkpoint_id DESC LIMIT 1) head,
+        LATERAL (
+            SELECT max(length(blob)) AS longest,
+                jsonb_agg(ARRAY[channel, type, encode(blob, 'base64')]) FILTER (WHERE length(blob) <= most_bytes) AS list
+            FROM jsonb_each_text(checkpoint -> 'channel_versions'), LATERAL (
+                SELECT * FROM checkpoint_blobs
+                WHERE thread_id = thread AND checkpoint_ns = '' AND channel = key AND version = value LIMIT 1) found
+        ) blobs,
+        LATERAL (
+            SELECT max(length(blob)) AS longest,
+                jsonb_agg(ARRAY[task_id, channel, type, encode(blob, 'base64'), task_path, idx::text])
+                    FILTER (WHERE length(blob) <= most_bytes) AS list
+            FROM checkpoint_writes WHERE thread_id = thread AND checkpoint_ns = '' AND checkpoint_id = head.checkpoint_id
+        ) writes
+        WHERE checkpoint -> 'v' >= '4' AND greatest(blobs.longest, writes.longest, 0) <= most_bytes
+          AND pg_column_size(checkpoint) <= 10 * most_bytes);
+END $$;
+
 CREATE FUNCTION waypost.delete_run_checkpoints(thread text, run text) RETURNS void LANGUAGE sql AS $$
     WITH gone AS (
         DELETE FROM checkpoints WHERE thread_id = thread AND metadata ->> 'run_id' = run

@@ -27,10 +27,13 @@ END $$;
 
 -- A run as its worker needs it. The worker that enqueued it has its spec already.
 CREATE FUNCTION waypost.assignment(run waypost.runs, thread waypost.threads) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    has_checkpoints boolean := EXISTS (SELECT FROM checkpoints WHERE thread_id = thread.thread_id);
 BEGIN
     RETURN jsonb_build_object('run', to_jsonb(run), 'state_id', thread.state_id, 'questions', thread.questions,
-        'thread_metadata', thread.metadata,
-        'has_checkpoints', EXISTS (SELECT FROM checkpoints WHERE thread_id = thread.thread_id));
+        'thread_metadata', thread.metadata, 'has_checkpoints', has_checkpoints,
+        'head', CASE WHEN has_checkpoints AND run.status = 'running'
+            THEN waypost.small_head_checkpoint(thread.thread_id) END);
 END $$;
 
 -- After the run `ended`: updates the questions and reviews, promotes the next run, and saves `thread`.

@@ -33,6 +33,7 @@ from waypost.api.errors import add_error_handlers
 from waypost.api.gate import Gate
 from waypost.api.routing import reply, router
 from waypost.api.security_schemes import add_security
+from waypost.api.shortcut import Shortcut
 from waypost.operations.service import Service
 
 _DESCRIPTION = (
@@ -94,6 +95,8 @@ class Application:
             for route in (*routes, *document.routes, *meta.health.routes, *pages)
             if not any(re.match(paths, getattr(route, "path", "")) for paths in disabled)
         ]
+        # A project's own middleware has to see every request.
+        self._entry = api if self._custom else Shortcut(api, http.cors)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope.setdefault("state", {})["service"] = self._service
@@ -106,7 +109,7 @@ class Application:
             # The SDKs reconnect by appending `Location` to their base URL, and both have the prefix.
             if scope["path"].startswith(f"{self._prefix * 2}/threads/"):
                 scope["path"] = scope["path"].removeprefix(self._prefix)
-        await self._api(scope, receive, send)
+        await self._entry(scope, receive, send)
 
     def lifespan(self) -> AbstractAsyncContextManager[None]:
         """That of the project's own app. Graphs may use what it sets up, so it is to outlast every run."""

@@ -104,7 +104,7 @@ class PublicRoute(APIRoute):
         }
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = self._direct_handler() or super().get_route_handler()
+        handle_any = super().get_route_handler()
 
         async def prepare_and_handle(request: Request) -> Response:
             call = Call(request.scope, request.receive)
@@ -115,7 +115,8 @@ class PublicRoute(APIRoute):
                 call.caller = call.scope.get("waypost.caller") or await authenticate(call)
             if self.body_field:
                 await call.read_json()
-            response = await handle(call)
+            is_direct = self.is_direct and not call.scope["query_string"]
+            response = await (self._handle_directly(call) if is_direct else handle_any(call))
             if (
                 call.method == "GET"
                 and isinstance(response, EventSourceResponse)
@@ -126,26 +127,22 @@ class PublicRoute(APIRoute):
 
         return prepare_and_handle
 
-    def _direct_handler(self) -> Callable[[Call], Coroutine[Any, Any, Response]] | None:
-        """For a route that takes only a body and text from its path, FastAPI's general machinery is not needed."""
-        takes = self.dependant
+    @cached_property
+    def is_direct(self) -> bool:
+        """Whether, with no query, it takes only a body and text from its path. FastAPI then has nothing to solve."""
+        takes, parameters = self.dependant, inspect.signature(self.endpoint).parameters
         in_path = {field.name for field in takes.path_params if _is_any_text(field.field_info)}
-        if not self.body_field or set(inspect.signature(self.endpoint).parameters) != {
-            "call",
-            "body",
-            *in_path,
-        }:
-            return None
-        body_field = self.body_field
+        optional = {name for name, each in parameters.items() if each.default is None}
+        optional &= {field.name for field in takes.query_params}
+        return bool(self.body_field) and set(parameters) == {"call", "body", *in_path, *optional}
 
-        async def handle(call: Call) -> Response:
-            body, problems = body_field.validate(await call.json(), loc=("body",))
-            if problems:
-                raise RequestValidationError(problems)
-            response: Response = await self.endpoint(call=call, body=body, **call.path_params)
-            return response
-
-        return handle
+    async def _handle_directly(self, call: Call) -> Response:
+        assert self.body_field is not None
+        body, problems = self.body_field.validate(await call.json(), loc=("body",))
+        if problems:
+            raise RequestValidationError(problems)
+        response: Response = await self.endpoint(call=call, body=body, **call.path_params)
+        return response
 
 
 class Route(PublicRoute):

@@ -53,6 +53,7 @@ class Journal:
         self._writer = writer
         self._on_broken = on_broken
         self._thread_was_empty = not assignment.has_checkpoints
+        self._head = assignment.head
         self._waits_for_each_step = spec.durability == "sync"
         self._has_command = bool(spec.update or spec.goto)
         self._namespaces: set[str] = set()
@@ -77,6 +78,11 @@ class Journal:
         # A task's id derives from its checkpoint's, so under one of ours nobody else has written.
         return self._thread_was_empty or (self.head_id is not None and ":" in ns.partition("|")[0])
 
+    def take_head(self) -> dict[str, Any] | None:
+        """The thread's latest checkpoint as it came with the run. It serves one read, before any write."""
+        head, self._head = self._head, None
+        return head
+
     async def put_checkpoint(
         self,
         serde: SerializerProtocol,
@@ -87,7 +93,7 @@ class Journal:
         new_versions: ChannelVersions,
     ) -> None:
         """Returns when the next step may start: once this checkpoint, or the one before it, is committed."""
-        self._raise_if_closed()
+        self._begin_write()
         metadata["run_id"] = self.run.run_id
         for key in self._private_keys:  # LangGraph copies the config's plain values here
             if key not in _LANGGRAPHS_METADATA:
@@ -129,7 +135,7 @@ class Journal:
     def put_writes(
         self, serde: SerializerProtocol, task: dict[str, str], writes: Sequence[tuple[str, Any]]
     ) -> None:
-        self._raise_if_closed()
+        self._begin_write()
         channels = {channel for channel, _ in writes}
         if INTERRUPT not in channels:
             # Only a task that asks again needs its answers. After a failure or a rollback a saved one would
@@ -205,7 +211,8 @@ class Journal:
         if self._broken:
             raise self._broken
 
-    def _raise_if_closed(self) -> None:
+    def _begin_write(self) -> None:
+        self._head = None
         if error := self._broken or self._refusal:
             raise error
 

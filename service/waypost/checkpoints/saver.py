@@ -1,5 +1,6 @@
 """The checkpointer that graphs see: the stock saver's tables and reads, with Waypost's writes."""
 
+import inspect
 import random
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -13,6 +14,7 @@ from langgraph.checkpoint.base import (
     CheckpointMetadata,
     CheckpointTuple,
     DeltaChannelHistory,
+    get_checkpoint_id,
     get_serializable_checkpoint_metadata,
 )
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
@@ -89,6 +91,9 @@ class Saver(AsyncPostgresSaver):
         await journal.drain()
 
         async def read_whole() -> CheckpointTuple | None:
+            if not ns and not get_checkpoint_id(config) and (head := journal.take_head()):
+                row = sql.as_stock_row(journal.run.thread_id, head)
+                return await self._completed(await self._load_checkpoint_tuple(row), journal)
             return await self._completed(await read(config), journal)
 
         saved = await patiently(read_whole)
@@ -224,6 +229,10 @@ class Saver(AsyncPostgresSaver):
                         channel,
                         self.serde.loads_typed((ref.kind, large[ref.value_id].content)),
                     )
+
+
+# LangGraph inspects it for each run.
+Saver.aput_writes.__signature__ = inspect.signature(Saver.aput_writes)  # type: ignore[attr-defined]
 
 
 def _journal_of(config: RunnableConfig) -> Journal | None:

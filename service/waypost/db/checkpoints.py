@@ -1,5 +1,6 @@
 """What Waypost adds to the stock saver's SQL."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +11,24 @@ from waypost.db.pool import Database, Row
 
 async def insert_unfenced(db: Database, thread_id: str, rows: dict[str, Any]) -> None:
     await db.rows("SELECT waypost.insert_checkpoint_rows(%s, NULL, %s)", (thread_id, Jsonb(rows)))
+
+
+def as_stock_row(thread_id: str, head: dict[str, Any]) -> Row:
+    """The result of `waypost.small_head_checkpoint`, as the stock saver's query would give it."""
+
+    def as_bytes(rows: list[list[str]] | None, blob_at: int) -> list[list[bytes]]:
+        return [
+            [b64decode(field) if at == blob_at else field.encode() for at, field in enumerate(row)]
+            for row in rows or ()
+        ]
+
+    return {
+        **head,
+        "thread_id": thread_id,
+        "checkpoint_ns": "",
+        "channel_values": as_bytes(head["blobs"], 2),
+        "pending_writes": as_bytes(head["writes"], 3),
+    }
 
 
 async def large_values_with_bases(db: Database, thread_id: str, value_ids: Iterable[int]) -> list[Row]:

@@ -178,7 +178,9 @@ class HeldConnection:
 
     async def value(self, query: str, params: Sequence[Any]) -> Any:
         if self._cursor is None:
-            self._cursor = psycopg.AsyncRawCursor(await self._holding.enter_async_context(self._db.connection()))
+            self._cursor = psycopg.AsyncRawCursor(
+                await self._holding.enter_async_context(self._db.connection())
+            )
         try:
             await self._cursor.execute(query, params, prepare=True)
             [(value,)] = await self._cursor.fetchall()

@@ -118,6 +118,7 @@ class Assignment(BaseModel):
     questions: list[Question]
     thread_metadata: dict[str, Any]
     has_checkpoints: bool
+    head: dict[str, Any] | None  # from `waypost.small_head_checkpoint`
 
 
 @dataclass(slots=True)

@@ -28,10 +28,12 @@ class LiveLog:
         self._wake_timer: asyncio.TimerHandle | None = None
 
     def append(self, name: str, data: bytes) -> None:
-        self.last_number += 1
-        self._frames.append(frame(name, data, self.run.seq, (self.run.attempt, self.last_number)))
-        if self.last_number == self._taken + 1:
+        number = self.last_number = self.last_number + 1
+        self._frames.append(frame(name, data, self.run.seq, (self.run.attempt, number)))
+        if number == self._taken + 1:
             self.on_unstored()
+        if not self._waiting:
+            return
         if self._waiting <= _FEW_READERS:
             self._wake()
         elif not self._wake_timer:  # each reader costs a write, so let that write carry many events

@@ -1,6 +1,8 @@
 """Stores an attempt's events and its outcome, through its journal."""
 
 import asyncio
+from bisect import bisect_left
+from itertools import accumulate
 from typing import Any
 
 from waypost.checkpoints.journal import Journal
@@ -80,11 +82,12 @@ class Recorder:
         self._last_flush = self._journal.flush()
 
     def _add_events(self) -> None:
-        frames, first, size = self._log.take_unstored(), 0, 0
-        for end, frame in enumerate(frames, 1):
-            if (size := size + len(frame)) >= _ROW_BYTES or end == len(frames):
-                self._add_row(frames[first:end], self._log.last_number - len(frames) + end)
-                first, size = end, 0
+        frames, first = self._log.take_unstored(), 0
+        offsets = list(accumulate(map(len, frames), initial=0))
+        while first < len(frames):
+            end = min(len(frames), bisect_left(offsets, offsets[first] + _ROW_BYTES))
+            self._add_row(frames[first:end], self._log.last_number - len(frames) + end)
+            first = end
 
     def _add_row(self, frames: list[bytes], last_number: int) -> None:
         row: dict[str, Any] = {"last_number": last_number, "count": len(frames)}
