@@ -172,6 +172,33 @@ def test_superseding_a_breakpoint_and_cancelling_does_not_pass_it(desk, action):
     assert (case.paid, case.statuses) == ([], ["superseded", "pending"])
 
 
+def held_by_an_admin(desk):
+    """It asks its owner, and is then to stop before it pays."""
+    case = desk.case("asked_then_paid")
+    body = {"assistant_id": case.graph, "input": {"amount": 250}, "interrupt_before": ["pay"]}
+    ok(desk.admin.http.post(f"{case.path}/runs/wait", json=body))
+    return case
+
+
+@pytest.mark.parametrize("asks_again", [False, True])
+def test_an_answer_does_not_shed_a_runs_guarded_breakpoint(desk, either_way, asks_again):
+    case = held_by_an_admin(desk)
+    if asks_again:
+        case.wait()
+    ok(either_way(desk.customer, case.review, 1))
+    assert (case.paid, case.review["permission"]) == ([], "refunds")
+    ok(either_way(desk.first, case.review, True))
+    assert case.paid == ["250"]
+
+
+def test_only_an_admin_lifts_a_runs_guarded_breakpoint(desk):
+    case = held_by_an_admin(desk)
+    assert case.answer(1, interrupt_before=[]).status_code == 403
+    case.http = desk.admin.http
+    ok(case.answer(1, interrupt_before=[]))
+    assert (case.paid, case.history.count(("overridden", "admin"))) == (["250"], 2)
+
+
 def test_answering_a_neighbouring_question_does_not_pass_a_breakpoint(desk, either_way):
     case = desk.pause("side_by_side")
     ask, chat = sorted(case.reviews(), key=lambda review: review["node"])

@@ -71,6 +71,17 @@ def test_durability(host, option, saved):
     assert len(thread.get("/history", limit=10)) == saved
 
 
+@pytest.mark.parametrize(
+    ("option", "durability"),
+    [({}, "sync"), ({"durability": "async"}, "async"), ({"checkpoint_during": False}, "exit")],
+)
+def test_an_answer_keeps_the_durability_unless_it_names_one(host, option, durability):
+    thread = Thread(host, "approval")
+    thread.wait(input={"amount": 1}, durability="sync")
+    ok(thread.answer("yes", **option))
+    assert thread.get("/runs")[0]["kwargs"]["durability"] == durability
+
+
 def test_replay_and_fork_keep_the_earlier_branch(host):
     thread = Thread(host, "steps")
     thread.wait(input={"n": 0})

@@ -17,6 +17,8 @@ from waypost.operations.guards import forbid_on_guarded_graph, is_guarded
 from waypost.operations.run_specs import add_request, assistant_spec, continuation, requested_checkpoint
 from waypost.operations.service import Service
 
+_BREAKPOINTS = "`interrupt_before` or `interrupt_after`"
+
 
 @dataclass(slots=True)
 class Intent:
@@ -98,10 +100,15 @@ class Intent:
 
     async def _on_top_of(self, spec: RunSpec) -> RunSpec:
         """Lays the request over the settings of the run that asked."""
-        asked_under = spec.context
+        # Breakpoints last for one call, as in LangGraph, unless leaving them out could pass a guard.
+        if not is_guarded(self.service, self.thread.graph_id):
+            spec.interrupt_before = spec.interrupt_after = None
+        asked_under, before, after = spec.context, spec.interrupt_before, spec.interrupt_after
         add_request(spec, self.request, trusted=self.caller.is_admin)
         if spec.context != asked_under:
             await self._forbid_way_round("another config or context than the run that asked")
+        if (before and not spec.interrupt_before) or (after and not spec.interrupt_after):
+            await self._forbid_way_round(_BREAKPOINTS)
         return spec
 
     async def _check_allowed(self, spec: RunSpec) -> None:
@@ -109,7 +116,7 @@ class Intent:
             "`command.goto`": spec.goto,
             "`command.update`": spec.update,
             "a replay from a checkpoint": await self._is_replay(spec),
-            "`interrupt_before` or `interrupt_after`": spec.interrupt_before or spec.interrupt_after,
+            _BREAKPOINTS: self.request.interrupt_before or self.request.interrupt_after,
             "another graph on this thread": self.thread.graph_id not in (None, self.assistant.graph_id),
         }
         for what, used in ways_round.items():

@@ -51,9 +51,16 @@ def add_settings(spec: RunSpec, config: ConfigBody, context: dict[str, Any], *, 
 
 
 def add_request(spec: RunSpec, request: RunRequest, *, trusted: bool) -> None:
+    """The spec keeps the settings that the request does not name, other than how it is streamed."""
     add_settings(spec, request.config, request.context, trusted=trusted)
-    spec.interrupt_before, spec.interrupt_after = request.interrupt_before, request.interrupt_after
-    spec.durability = request.durability or ("exit" if request.checkpoint_during is False else "async")
+    if request.interrupt_before is not None:
+        spec.interrupt_before = request.interrupt_before
+    if request.interrupt_after is not None:
+        spec.interrupt_after = request.interrupt_after
+    if request.durability:
+        spec.durability = request.durability
+    elif request.checkpoint_during is not None:
+        spec.durability = "async" if request.checkpoint_during else "exit"
     modes = request.stream_mode
     spec.stream_mode = [modes] if isinstance(modes, str) else modes or ["values"]
     spec.stream_subgraphs = request.stream_subgraphs

@@ -89,6 +89,7 @@ refund = (
 nested = line(("desk", refund))
 held = line(("draft", draft), ("pay", pay), interrupt_before=["pay"])
 asked_then_held = line(("ask", ask), ("pay", pay), interrupt_before=["pay"])
+asked_then_paid = line(("ask", ask), ("pay", pay))
 free = line(("ask", ask))
 twice = line(("ask", ask_twice))
 dynamic = line(("outer", built_at_run_time))
