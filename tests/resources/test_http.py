@@ -1,6 +1,10 @@
 """The `http` section of langgraph.json."""
 
+import socket
+
 import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from tests.resources.people import PROJECT, new_key, new_user
 from tests.support.waiting import eventually
@@ -97,6 +101,29 @@ def test_cors_admits_the_listed_origins_only(custom, user):
         )
     assert "location" in user.http.post("/threads", headers=listed).headers["access-control-expose-headers"]
     assert custom.http.post("/agents/threads", headers=listed).headers["access-control-allow-origin"]
+
+
+def first_message(server, path, host="localhost", **options):
+    with (
+        socket.create_connection(("127.0.0.1", server.port)) as to_server,
+        connect(f"ws://{host}{path}", sock=to_server, **options) as websocket,
+    ):
+        return websocket.recv(timeout=30)
+
+
+def test_a_websocket_admits_the_same_origins(custom, user):
+    signed_in = {"additional_headers": {"authorization": user.http.headers["authorization"]}}
+    for origin in (None, "https://shop.example", "http://localhost:3000"):
+        assert first_message(custom, "/agents/live", origin=origin, **signed_in) == "welcome"
+    with pytest.raises(InvalidStatus, match="403") as refused:
+        first_message(custom, "/agents/live", origin="https://other.example", **signed_in)
+    assert b"Origin: " in refused.value.response.body
+
+
+def test_an_open_server_refuses_a_websocket_under_another_name(server):
+    with pytest.raises(InvalidStatus, match="403") as refused:
+        first_message(server, "/live", host="other.example", origin="http://other.example")
+    assert b"Host: " in refused.value.response.body
 
 
 def test_the_defaults_for_a_custom_app_and_disabled_routes(serve):

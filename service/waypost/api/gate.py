@@ -57,8 +57,8 @@ class Gate:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
+        if scope["type"] != "http":  # a WebSocket, which a browser lets any page open
+            await (await self._way_in(scope, dict(scope["headers"])))(scope, receive, send)
             return
         raw, began, status = dict(scope["headers"]), time.perf_counter(), None
         given = raw.get(b"x-request-id", b"")

@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request, WebSocket
 from fastapi.staticfiles import StaticFiles
 
 
@@ -31,6 +31,13 @@ async def stamp(request, call_next):
 async def hello(request: Request):
     user = request.scope.get("user")
     return f"{request.state.greeting} {user.identity if user else 'stranger'}"
+
+
+@router.websocket("/live")
+async def live(socket: WebSocket):
+    await socket.accept()
+    await socket.send_text("welcome")
+    await socket.close()
 
 
 @router.post("/assistants/count")
