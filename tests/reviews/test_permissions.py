@@ -139,6 +139,21 @@ def test_an_answered_run_cannot_be_rolled_back(desk, tmp_path):
     eventually(lambda: case.paid == ["250"])
 
 
+@pytest.mark.parametrize("strategy", ["interrupt", "rollback"])
+@pytest.mark.parametrize("replaces_an_answer", [True, False])
+def test_an_admin_whose_run_replaces_an_answer_is_audited(desk, strategy, replaces_an_answer):
+    case = desk.pause()
+    case.http = desk.first.http if replaces_an_answer else desk.customer.http
+    waiting = {"command": {"resume": YES}} if replaces_an_answer else {"input": {"amount": 2}}
+    case.start(**waiting, after_seconds=600)
+    case.http = desk.admin.http
+    case.wait(input={"amount": 1}, multitask_strategy=strategy)
+    entries = desk.audit(thread_id=case.id, action="overridden")
+    assert [(each["actor"], strategy in each["detail"]) for each in entries] == (
+        [("admin", True)] if replaces_an_answer else []
+    )
+
+
 @pytest.mark.parametrize("graph", ["refund", "nested", "held"])
 def test_no_run_of_a_client_passes_the_pause(desk, graph):
     case = desk.pause(graph)

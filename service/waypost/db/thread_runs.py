@@ -79,3 +79,15 @@ async def active_runs(
         where.params,
     )
     return [Run.model_validate(row) for row in rows]
+
+
+async def has_active_answer(db: Database, thread_id: str) -> bool:
+    """The condition on which `waypost.enqueue_run` refuses a run that `spares_answers`."""
+    found: bool = await db.value(
+        """
+        SELECT EXISTS (
+            SELECT FROM waypost.runs WHERE thread_id = %s AND (is_head OR status = 'pending') AND answers)
+        """,
+        (thread_id,),
+    )
+    return found

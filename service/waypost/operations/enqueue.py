@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from waypost.db.lifecycle import Accepted, NewRun
-from waypost.domain.errors import Conflict, Forbidden, Overloaded
+from waypost.domain.errors import Conflict, Overloaded
 from waypost.domain.runs import Result, Run
 from waypost.events.live import LiveLog
 from waypost.operations.service import Service
@@ -46,10 +46,8 @@ async def enqueue(service: Service, decide: Callable[[], Awaitable[NewRun | Run]
                 raise Conflict(
                     "The thread's state is being edited, so its questions are about to be replaced."
                 )
-            case "would_cancel_answer":
-                raise Forbidden(
-                    "multitask_strategy: on this graph, only an admin may cancel or roll back an answer."
-                )
+            case "stale" | "would_cancel_answer":
+                continue  # the next decision sees what has come in since this one
             case "key_used":
                 raise Conflict("Idempotency-Key: it was used before, for a run that has been deleted.")
             case "queue_full":

@@ -10,6 +10,7 @@ from waypost.checkpoints.internals import CONFIG_KEY_RESUME_MAP, CONFIG_KEY_RESU
 from waypost.db.assistants import get_assistant
 from waypost.db.lifecycle import NewRun
 from waypost.db.runs import Surroundings, get_surroundings
+from waypost.db.thread_runs import has_active_answer
 from waypost.domain.access import EVERYTHING, Caller, Scope
 from waypost.domain.assistants import Assistant, default_assistant_id
 from waypost.domain.errors import Invalid, WaypostError
@@ -19,7 +20,7 @@ from waypost.domain.runs import Run
 from waypost.domain.threads import NewThread, Thread
 from waypost.operations.assistants import assistant_id_for, served_assistant, usable_assistant
 from waypost.operations.enqueue import Started, enqueue
-from waypost.operations.guards import is_guarded
+from waypost.operations.guards import forbid_on_guarded_graph, is_guarded
 from waypost.operations.idempotency import Idempotency, thread_id_for
 from waypost.operations.notifications import check_webhook_url
 from waypost.operations.run_intent import Intent
@@ -161,12 +162,25 @@ class _Decision:
             metadata=self.authorized["metadata"],
             answers=self.answers,
             multitask_strategy=request.multitask_strategy,
-            spares_answers=is_guarded(self.service, thread.graph_id) and not self.caller.is_admin,
+            spares_answers=is_guarded(self.service, thread.graph_id) and await self._spares_answers(standing),
             presumed_assistant=assistant if around.presumed else None,
             after_seconds=request.after_seconds,
             webhook=request.webhook,
             request_digest=self.idempotency.request_digest if self.idempotency else None,
         )
+
+    async def _spares_answers(self, thread: Thread) -> bool:
+        """On a guarded graph it must, until an admin's override is on record."""
+        strategy = self.request.multitask_strategy
+        if strategy not in ("interrupt", "rollback"):
+            return True
+        what = f"`multitask_strategy: {strategy}` against an answer"
+        if (thread.graph_id, what) not in self.overrides:
+            if not await has_active_answer(self.service.db, thread.thread_id):
+                return True
+            await forbid_on_guarded_graph(self.service, self.caller, thread.thread_id, thread.graph_id, what)
+            self.overrides.add((thread.graph_id, what))
+        return False
 
     async def _stand_in(self, around: Surroundings) -> Assistant | None:
         """A question can be answered after its assistant is deleted, as the thread has kept its settings."""
