@@ -131,6 +131,16 @@ def test_ttl_spares_running_threads_pending_reviews_and_threads_without_one(host
     assert host.sql("SELECT 1 FROM waypost.audit WHERE thread_id = %s AND action = 'answered'", (paused.id,))
 
 
+def test_only_an_explicit_null_removes_a_ttl(host):
+    thread = Thread(host, "steps", ttl=60)
+    host.sdk.threads.update(thread.id, metadata={"seen": True}, ttl=None)
+    assert thread.get(include="ttl")["ttl"]["ttl_minutes"] == 60
+    ok(host.http.patch(thread.path, json={"metadata": None, "ttl": None}))
+    thread.wait(input={"n": 0})
+    assert thread.get(include="ttl")["ttl"] is None
+    assert thread.get()["metadata"]["seen"]
+
+
 def test_ttl_keep_latest_prunes_again_after_each_run(host):
     thread = Thread(host, "steps", ttl={"ttl": MOMENT, "strategy": "keep_latest"})
     for n in (3, 6):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from uuid import uuid4
 
 from fastapi import Query, Response
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from waypost.api import schemas
 from waypost.api.query_lists import choices
@@ -35,7 +35,7 @@ class SuperstepBody(Body):
     updates: list[UpdateBody] = Field(min_length=1)
 
 
-class ThreadPatch(Body):
+class ThreadFields(Body):
     metadata: dict[str, Any] = Field(default_factory=dict, examples=[{"customer": "C-1001"}])
     ttl: TtlBody | Minutes | None = None
 
@@ -45,7 +45,22 @@ class ThreadPatch(Body):
         return (self.ttl, "delete") if self.ttl else None
 
 
-class ThreadCreate(ThreadPatch):
+class ThreadPatch(ThreadFields):
+    ttl: TtlBody | Minutes | None = Field(default=None, description="`null` removes the thread's TTL.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        """Except for `ttl`, which the SDKs leave out when their caller names none."""
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None or key == "ttl"}
+        return data
+
+    def lifetime_change(self) -> threads.Ttl | Literal["keep"] | None:
+        return self.lifetime() if "ttl" in self.model_fields_set else "keep"
+
+
+class ThreadCreate(ThreadFields):
     thread_id: ThreadId | None = Field(default=None, examples=["order-1234"])
     if_exists: Literal["raise", "do_nothing"] = "raise"
     supersteps: list[SuperstepBody] | None = Field(default=None, description="Needs `metadata.graph_id`.")
@@ -90,7 +105,9 @@ async def get_thread(
 )
 async def update_thread(call: Call, thread_id: ThreadIdInPath, body: ThreadPatch) -> Response:
     """Merges `metadata` into the thread's. With `Prefer: return=minimal` the reply is empty."""
-    thread = await threads.update_thread(call.service, call.caller, thread_id, body.metadata, body.lifetime())
+    thread = await threads.update_thread(
+        call.service, call.caller, thread_id, body.metadata, body.lifetime_change()
+    )
     if "return=minimal" in call.headers.get("prefer", ""):
         return Response(status_code=204)
     return reply(await view_of(call, thread))

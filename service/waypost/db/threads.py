@@ -30,9 +30,10 @@ async def update_thread(
     thread_id: str,
     scope: Scope,
     metadata: Mapping[str, Any],
-    ttl: tuple[float, TtlStrategy] | None,
+    ttl: tuple[float, TtlStrategy] | Literal["keep"] | None,
 ) -> Thread | None:
-    minutes, strategy = ttl or (None, None)
+    keep = ttl == "keep"
+    minutes, strategy = ttl if isinstance(ttl, tuple) else (None, None)
     graph_id = metadata.get("graph_id")
     where = visible(scope).add("thread_id = %s", thread_id)
     row = await db.row(
@@ -40,16 +41,17 @@ async def update_thread(
         UPDATE waypost.threads thread
         SET metadata = metadata || %s, updated_at = now(),
             graph_id = coalesce(graph_id, %s),  -- once set, only a run changes it: review rules hang on it
-            ttl_minutes = coalesce(%s, ttl_minutes), ttl_strategy = coalesce(%s, ttl_strategy),
-            expires_at = now() + make_interval(secs => 60 * coalesce(%s, ttl_minutes))
+            ttl_minutes = CASE WHEN %s THEN ttl_minutes ELSE %s END,
+            ttl_strategy = CASE WHEN %s THEN ttl_strategy ELSE %s END,
+            expires_at = now() + make_interval(secs => 60 * CASE WHEN %s THEN ttl_minutes ELSE %s END)
         WHERE {where} RETURNING {COLUMNS}
         """,
         [
             Jsonb(metadata),
             graph_id if isinstance(graph_id, str) else None,
-            minutes,
-            strategy,
-            minutes,
+            *(keep, minutes),
+            *(keep, strategy),
+            *(keep, minutes),
             *where.params,
         ],
     )

@@ -1,6 +1,6 @@
 """Creating, reading, labelling, copying and deleting a thread."""
 
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 from waypost.db import lifecycle, threads
@@ -66,7 +66,11 @@ async def thread_values(service: Service, thread: Thread) -> bytes | None:
 
 
 async def update_thread(
-    service: Service, caller: Caller, thread_id: str, metadata: dict[str, Any], ttl: Ttl | None
+    service: Service,
+    caller: Caller,
+    thread_id: str,
+    metadata: dict[str, Any],
+    ttl: Ttl | Literal["keep"] | None,
 ) -> Thread:
     value: dict[str, Any] = {"thread_id": thread_id, "metadata": metadata}
     scope = await service.access.scope(caller, "threads", "update", value)
