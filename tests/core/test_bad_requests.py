@@ -57,6 +57,7 @@ def test_a_bad_run_is_refused_with_its_cause_and_nothing_is_stored(server, body,
 def test_an_id_that_cannot_be_in_a_url_is_refused(server, thread_id):
     refused = server.http.post("/threads", json={"thread_id": thread_id})
     assert (refused.status_code, refused.json()["detail"].partition(":")[0]) == (422, "thread_id")
+    assert "no slash or control character" in refused.json()["detail"]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +88,9 @@ def test_the_openapi_document_has_schemas_and_examples(server):
     wait = document["paths"]["/threads/{thread_id}/runs/wait"]["post"]
     assert wait["requestBody"]["content"]["application/json"]["schema"]["$ref"].endswith("/RunRequest")
     assert document["components"]["schemas"]["RunRequest"]["examples"]
+    assert (
+        "pattern" in document["components"]["schemas"]["ThreadCreate"]["properties"]["thread_id"]["anyOf"][0]
+    )
     assert "interrupts" in document["components"]["schemas"]["Thread"]["properties"]
     assert ok(server.http.get("/info"))["flags"]["strict_resume"] is True
 

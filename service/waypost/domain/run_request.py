@@ -4,16 +4,33 @@ from itertools import islice
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+from pydantic_core.core_schema import custom_error_schema
 
 from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, StreamMode
 from waypost.domain.spelling import meant_by
 
+_THREAD_ID_IN_WORDS = (
+    "expected text of 1 to 255 characters, with no slash or control character, and not only dots"
+)
 # An id has to fit in a URL's path and in an index. Some proxies tidy away a slash or a segment of dots.
 ThreadId = Annotated[
     str,
     StringConstraints(
         min_length=1, max_length=255, pattern=r"^\.*[^/\x00-\x1f\x7f-\x9f.][^/\x00-\x1f\x7f-\x9f]*$"
+    ),
+    GetPydanticSchema(
+        lambda source, schema_of: custom_error_schema(
+            schema_of(source), "thread_id", custom_error_message=_THREAD_ID_IN_WORDS
+        )
     ),
 ]
 TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
