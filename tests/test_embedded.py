@@ -93,6 +93,13 @@ def postmaster(data_dir):
     return psutil.Process(int((data_dir / "postgres" / "postmaster.pid").read_text().split()[0]))
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_data_outlives_a_restart_and_a_move_and_postgres_stops_on_exit(data_dir):
     with embedded_postgres(data_dir) as url:
         assert value(url, "SELECT note FROM notes") == "kept"
@@ -159,6 +166,23 @@ def test_a_killed_postgres_comes_back_at_the_same_url_with_its_commits(data_dir)
         psutil.wait_procs(children, timeout=15)
         with embedded_postgres(data_dir):
             assert value(url, "SELECT note FROM notes") == "committed"
+
+
+def test_joining_while_a_killed_postgres_lingers_does_not_move_it_to_another_port(data_dir):
+    with embedded_postgres(data_dir) as url:
+        server = postmaster(data_dir)
+        lingering, *_ = children = server.children()
+        lingering.suspend()
+        try:
+            server.kill()
+            eventually(lambda: has_ended(server))
+            with pytest.raises(StartupError, match="still in use"), embedded_postgres(data_dir):
+                pass
+        finally:
+            lingering.resume()
+        eventually(lambda: all(map(has_ended, children)))
+        with embedded_postgres(data_dir) as joined:
+            assert (joined, value(url, "SELECT note FROM notes")) == (url, "kept")
 
 
 def test_a_pid_file_that_names_another_process_is_not_believed(data_dir, initialized):

@@ -25,6 +25,8 @@ def embedded_postgres(data_dir: Path) -> Iterator[str]:
             create_data_dir(data_dir)
             with _control(data_dir):
                 _refuse_other_hosts(cluster)
+                if (killed := cluster.killed_postmaster()) and _hosts_of_live_users(data_dir):
+                    cluster.restart(killed)  # a plain start may choose a port that they do not know
                 on_exit.callback(_leave, cluster, _join(data_dir))
                 url = cluster.ensure_running()
         yield url
