@@ -14,13 +14,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from waypost.api.errors import error_response
-from waypost.api.routing import authenticate, reply
+from waypost.api.routing import CALLER_IN_SCOPE, authenticate, reply
 from waypost.domain.errors import StartupError, WaypostError
 from waypost.runtime.calls import User
 from waypost.runtime.http_app import load_app
 from waypost.runtime.project import Project
 
-_CALLER = "waypost.caller"
 _UNCLAIMED_PATH = {
     "type": "http",
     "method": "GET",
@@ -90,7 +89,7 @@ class CustomApp:
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> bool:
         """Notes who is calling, if the request's route needs that, or else answers it with a refusal."""
         _, needs_caller, route_scope = self._destination(scope)
-        if not needs_caller or _CALLER in scope:
+        if not needs_caller or CALLER_IN_SCOPE in scope:
             return True
         connection = Request if scope["type"] == "http" else HTTPConnection
         refusal: ASGIApp
@@ -103,7 +102,7 @@ class CustomApp:
         except HTTPException as error:
             refusal = reply({"detail": error.detail}, error.status_code, error.headers)
         else:
-            scope[_CALLER], scope["user"] = caller, User(caller.as_user())
+            scope[CALLER_IN_SCOPE], scope["user"] = caller, User(caller.as_user())
             scope["auth"] = AuthCredentials(caller.permissions)
             return True
         await (refusal if scope["type"] == "http" else WebSocketClose(WS_1008_POLICY_VIOLATION))(

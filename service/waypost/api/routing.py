@@ -27,6 +27,7 @@ from waypost.operations.service import Service
 ThreadIdInPath = Annotated[str, Path(examples=["order-1234"])]
 RunIdInPath = Annotated[UUID, Path()]
 
+CALLER_IN_SCOPE = "waypost.caller"
 _JSON_HEADER = (b"content-type", b"application/json")
 
 
@@ -112,7 +113,7 @@ class PublicRoute(APIRoute):
                 raise Invalid("The URL holds a NUL character.")
             if self.needs_caller:
                 # It is there already under `http.middleware_order: auth_first`.
-                call.caller = call.scope.get("waypost.caller") or await authenticate(call)
+                call.caller = call.scope.get(CALLER_IN_SCOPE) or await authenticate(call)
             if self.body_field:
                 await call.read_json()
             is_direct = self.is_direct and not call.scope["query_string"]

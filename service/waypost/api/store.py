@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from waypost.api.paging import Paged
 from waypost.api.routing import Call, reply, router
-from waypost.domain.run_request import TEN_YEARS_IN_SECONDS, Body
+from waypost.domain.durations import TEN_YEARS_IN_SECONDS
+from waypost.domain.run_request import Body
 from waypost.operations import store
 
 routes = router("Store")

@@ -9,8 +9,9 @@ from pydantic import Field, model_validator
 from waypost.api import schemas
 from waypost.api.query_lists import choices
 from waypost.api.routing import Call, ThreadIdInPath, reply, router
+from waypost.domain.durations import TEN_YEARS_IN_SECONDS
 from waypost.domain.errors import Invalid
-from waypost.domain.run_request import TEN_YEARS_IN_SECONDS, Body, CommandBody, ThreadId
+from waypost.domain.run_request import Body, CommandBody, ThreadId
 from waypost.domain.threads import Thread, TtlStrategy
 from waypost.domain.views import thread_view, ttl_view
 from waypost.operations import state, threads

@@ -1,11 +1,12 @@
 """Finds, before a deploy, the pending reviews that it would leave with no node to go back to."""
 
-import asyncio
 from contextlib import nullcontext
 
 from waypost.app.database import data_dir, has_database
 from waypost.db import reviews
+from waypost.db.catalog import has_table
 from waypost.db.embedded import embedded_postgres
+from waypost.db.event_loop import run_to_end
 from waypost.db.pool import Database, connect
 from waypost.domain.settings import Settings
 from waypost.runtime.check import NeedsUser, build_for_inspection
@@ -22,14 +23,13 @@ def stranded_reviews(settings: Settings, graphs: Graphs) -> list[str]:
     given = settings.database_url
     with nullcontext(given) if given else embedded_postgres(data_dir(settings)) as url:
         connect(url).close()  # says at once, and why, if it cannot be reached
-        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # psycopg's need on Windows
-            return runner.run(_describe(url, graphs))
+        return run_to_end(_describe(url, graphs))
 
 
 async def _describe(url: str, graphs: Graphs) -> list[str]:
     paragraphs = []
     async with Database(url, size=2) as db:
-        for group in await reviews.pending_groups(db) if await reviews.table_exists(db) else ():
+        for group in await reviews.pending_groups(db) if await has_table(db, "waypost.reviews") else ():
             if cause := _cause(graphs, group):
                 found = await reviews.reviews_in_group(db, group)
                 lines = [

@@ -37,8 +37,7 @@ def with_database(
     may_create: bool = False,
 ) -> T:
     """Loads no graph, so keys can be managed while the project is broken."""
-    import asyncio
-
+    from waypost.db.event_loop import run_to_end
     from waypost.db.pool import Database
     from waypost.domain.settings import load_settings
 
@@ -47,8 +46,5 @@ def with_database(
             return await action(db)
 
     settings = load_settings(database_url=database_url, data_dir=data_dir)
-    with (
-        command_database(settings, may_create=may_create) as url,
-        asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,  # the one psycopg needs on Windows
-    ):
-        return runner.run(act(url))
+    with command_database(settings, may_create=may_create) as url:
+        return run_to_end(act(url))

@@ -1,9 +1,8 @@
 """`waypost adopt` and `waypost export`."""
 
 import sys
-from collections.abc import Coroutine
 from contextlib import nullcontext, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -46,6 +45,7 @@ def adopt(
     project = load_project(settings.config)  # before LangGraph is imported, as it reads the environment
 
     from waypost.app.assembly import open_service
+    from waypost.db.event_loop import run_to_end
     from waypost.domain.access import Caller, check_label
     from waypost.operations.adopt import Adoption
     from waypost.runtime.check import suggestion
@@ -65,7 +65,7 @@ def adopt(
             await adoption.adopt_all(report, threads)
 
     with redirect_stdout(sys.stderr), command_database(settings, may_create=True) as url:
-        _run(run(Graphs(project, only=[graph]), url))
+        run_to_end(run(Graphs(project, only=[graph]), url))
     _finish(report)
 
 
@@ -80,6 +80,7 @@ def export(
     data_dir: DataDir = None,
 ) -> None:
     """Write threads so that the stock Postgres saver reads them. Safe to repeat."""
+    from waypost.db.event_loop import run_to_end
     from waypost.db.pool import Database
     from waypost.domain.settings import load_settings
     from waypost.operations.export import export_threads
@@ -92,15 +93,8 @@ def export(
             await export_threads(db, other, report, graph, threads, replace=replace)
 
     with command_database(load_settings(database_url=database_url, data_dir=data_dir)) as url:
-        _run(run(url))
+        run_to_end(run(url))
     _finish(report)
-
-
-def _run(work: Coroutine[Any, Any, None]) -> None:
-    import asyncio
-
-    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # the one psycopg needs on Windows
-        runner.run(work)
 
 
 def _other_database(option: str, url: str) -> "Database":

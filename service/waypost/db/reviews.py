@@ -150,10 +150,6 @@ async def expire_if_due(db: Database, review_id: str, cause: Failure | None = No
     )
 
 
-async def table_exists(db: Database) -> bool:
-    return await db.value("SELECT to_regclass('waypost.reviews')") is not None
-
-
 async def pending_groups(db: Database) -> list[PendingGroup]:
     rows = await db.rows(
         """

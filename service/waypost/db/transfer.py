@@ -40,10 +40,6 @@ class StockThread:
     versions_seen: dict[str, Any]  # likewise, by node
 
 
-async def has_table(db: Database, name: str) -> bool:
-    return await db.value("SELECT to_regclass(%s)", (name,)) is not None
-
-
 async def stock_threads(db: Database, thread_ids: list[str] | None) -> AsyncIterator[list[StockThread]]:
     """A page at a time."""
     after = None

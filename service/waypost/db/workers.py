@@ -6,7 +6,6 @@ from typing import Any
 import psycopg
 
 from waypost.db.pool import Database
-from waypost.domain.runs import CancelAction
 
 
 def renew_lease(connection: psycopg.Connection[Any], worker_id: str, seconds: float) -> datetime:
@@ -42,9 +41,9 @@ async def was_taken_over(connection: psycopg.AsyncConnection[Any], run_id: str, 
     return cursor.rowcount > 0
 
 
-async def cancel_requests(db: Database, worker_id: str) -> dict[str, CancelAction]:
+async def cancel_requests(db: Database, worker_id: str) -> list[str]:
     rows = await db.rows(
-        "SELECT run_id, cancel FROM waypost.runs WHERE status = 'running' AND worker_id = %s AND cancel IS NOT NULL",
+        "SELECT run_id FROM waypost.runs WHERE status = 'running' AND worker_id = %s AND cancel IS NOT NULL",
         (worker_id,),
     )
-    return {row["run_id"]: row["cancel"] for row in rows}
+    return [row["run_id"] for row in rows]

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from waypost.domain.durations import TEN_YEARS_IN_SECONDS
 from waypost.domain.spelling import meant_by
 
 Name = Annotated[str, StringConstraints(min_length=1)]
@@ -38,7 +39,6 @@ KEYS_WITHOUT_EFFECT = frozenset(
     }
 )
 _JAVASCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-_TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
 
 
 class Section(BaseModel):
@@ -212,7 +212,7 @@ class ReviewRule(BaseModel):
     graph: Name
     node: Name | None = None
     permission: Name | None = None
-    expires_in: Positive | None = Field(default=None, le=_TEN_YEARS_IN_SECONDS)  # seconds
+    expires_in: Positive | None = Field(default=None, le=TEN_YEARS_IN_SECONDS)  # seconds
     on_expiry: OnExpiry | None = None
 
     @model_validator(mode="after")

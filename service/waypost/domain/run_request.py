@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic_core.core_schema import custom_error_schema
 
+from waypost.domain.durations import TEN_YEARS_IN_SECONDS
 from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, StreamMode
 from waypost.domain.spelling import meant_by
 
@@ -33,7 +34,6 @@ ThreadId = Annotated[
         )
     ),
 ]
-TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
 
 
 class Body(BaseModel):

@@ -12,6 +12,7 @@ from waypost.checkpoints.internals import INTERRUPT, NULL_TASK_ID, PULL, RESUME
 from waypost.checkpoints.pauses import Pauses
 from waypost.checkpoints.rows import Rows
 from waypost.db import transfer
+from waypost.db.catalog import has_table
 from waypost.db.checkpoints import delete_checkpoints
 from waypost.db.pool import Database
 from waypost.db.transfer import StockThread
@@ -48,11 +49,11 @@ class Adoption:
 
     async def adopt_all(self, report: Report, thread_ids: list[str] | None) -> None:
         source, missing = self.source or self.service.db, set(thread_ids or ())
-        if self.source and await transfer.has_table(source, "waypost.threads"):
+        if self.source and await has_table(source, "waypost.threads"):
             raise StartupError(
                 "--from: Waypost uses that database. Leave --from out, or export from it first."
             )
-        if not await transfer.has_table(source, "checkpoints"):
+        if not await has_table(source, "checkpoints"):
             raise StartupError("--from: that database has no table `checkpoints`.")
         found: dict[str, StockThread] = {}
 
@@ -80,8 +81,7 @@ class Adoption:
             assistant_id=default_assistant_id(self.graph_id), user=self.owner.as_user(), context=labels
         )
         config = thread_config(thread_id, self.graph_id, spec)
-        user = config["configurable"]["langgraph_auth_user"]
-        async with service.graphs.open(self.graph_id, config, "threads.read", user) as graph:
+        async with service.graphs.open(self.graph_id, config, "threads.read") as graph:
             self._check_fits(graph, stock)
             if self.dry_run:
                 return "to adopt"

@@ -148,9 +148,8 @@ async def _why_stranded(service: Service, review: Review) -> str | None:
         return None  # deleted a moment ago, as the database will say
     spec = RunSpec.parse(thread.resume_with)
     config = thread_config(thread.thread_id, review.graph_id, spec)
-    user = config["configurable"]["langgraph_auth_user"]
     try:
-        async with service.graphs.open(review.graph_id, config, "threads.read", user) as built:
+        async with service.graphs.open(review.graph_id, config, "threads.read") as built:
             return why_stranded(built, review.graph_id, review.nodes, review.known_inner_nodes)
     except Exception:
         return None  # if the factory fails in the run too, the review opens again with its error

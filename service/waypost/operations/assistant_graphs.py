@@ -19,6 +19,5 @@ async def describe_graph(
     assistant = await runnable_assistant(service, caller, name)
     config = thread_config("", assistant.graph_id, assistant_spec(caller, assistant))
     del config["configurable"]["thread_id"]
-    user = config["configurable"]["langgraph_auth_user"]
-    async with service.graphs.open(assistant.graph_id, config, "assistants.read", user) as graph:
+    async with service.graphs.open(assistant.graph_id, config, "assistants.read") as graph:
         return await asyncio.to_thread(describe, graph, assistant.graph_id)  # it can take 100 ms

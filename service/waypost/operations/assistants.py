@@ -37,7 +37,7 @@ def assistant_id_for(service: Service, name: str) -> str:
 def served_assistant(service: Service, found: Assistant | None, name: str | None) -> Assistant:
     if found is None:
         raise _not_found(name) if name else NotFound("The thread's assistant no longer exists.")
-    _check_served(service, found.graph_id)
+    service.graphs.check_served(found.graph_id)
     return found
 
 
@@ -174,14 +174,9 @@ def _for_handlers(fields: AssistantFields) -> dict[str, Any]:
 
 def _check_fields(service: Service, owner: str | None, fields: AssistantFields) -> None:
     if fields.graph_id is not None:
-        _check_served(service, fields.graph_id)
+        service.graphs.check_served(fields.graph_id)
     if owner is not None and "user_id" in {**(fields.config or {}), **(fields.context or {})}:
         raise Forbidden("context.user_id: only an admin's assistant may name the user that its runs act for.")
-
-
-def _check_served(service: Service, graph_id: str) -> None:
-    if graph_id not in service.graphs:
-        raise NotFound(f"Graph `{graph_id}` is not served here. There are: {', '.join(service.graphs.ids)}.")
 
 
 def _not_found(name: str) -> NotFound:

@@ -5,6 +5,7 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from waypost.checkpoints.large_values import LargeValues
 from waypost.checkpoints.rows import LARGE_TYPE_PREFIX
 from waypost.db import transfer
+from waypost.db.catalog import has_table
 from waypost.db.pool import Database, Row
 from waypost.domain.errors import StartupError
 from waypost.operations.transfer_report import Report, Skipped
@@ -20,7 +21,7 @@ async def export_threads(
     replace: bool,
 ) -> None:
     """`db` needs two connections for each thread under way: one for its rows, one for its large values."""
-    if await transfer.has_table(target, "waypost.threads"):
+    if await has_table(target, "waypost.threads"):
         raise StartupError("--to: Waypost uses that database. Export to one of its own.")
     async with target.connection() as connection:
         await AsyncPostgresSaver(connection).setup()

@@ -1,8 +1,9 @@
-"""Keeps callers from getting round a review that needs a permission."""
+"""Keeps callers from getting round a review that needs a permission, and reviewers to their reviews."""
 
 from waypost.db.audit import record_override
-from waypost.domain.access import Caller
+from waypost.domain.access import Caller, Scope
 from waypost.domain.errors import Forbidden
+from waypost.domain.threads import Thread
 from waypost.operations.service import Service
 
 
@@ -21,3 +22,8 @@ async def forbid_on_guarded_graph(
             f"Graph `{graph_id}` has reviews that need a permission, so only an admin may use {what}."
         )
     await record_override(service.db, caller.identity, thread_id, graph_id, f"Used {what}.")
+
+
+def forbid_reviewer_unless_owner(caller: Caller, scope: Scope, thread: Thread) -> None:
+    if scope.reviewer and thread.owner != caller.identity:
+        raise Forbidden("On someone else's thread, a reviewer may only answer its reviews.")

@@ -7,13 +7,13 @@ from waypost.checkpoints.internals import CONFIG_KEY_RESUME_MAP, CONFIG_KEY_RESU
 from waypost.db.reviews import last_review
 from waypost.domain.access import Caller, Scope
 from waypost.domain.assistants import Assistant
-from waypost.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from waypost.domain.errors import Conflict, Invalid, NotFound
 from waypost.domain.reviews import Answer, Review
 from waypost.domain.run_request import RunRequest
 from waypost.domain.runs import RunSpec
 from waypost.domain.threads import Thread
 from waypost.operations.answers import admit_answers, bind_answers, is_by_id
-from waypost.operations.guards import forbid_on_guarded_graph, is_guarded
+from waypost.operations.guards import forbid_on_guarded_graph, forbid_reviewer_unless_owner, is_guarded
 from waypost.operations.run_specs import add_request, assistant_spec, continuation, requested_checkpoint
 from waypost.operations.service import Service
 
@@ -123,7 +123,7 @@ class Intent:
             if used:
                 await self._forbid_way_round(what)
         if self.request.multitask_strategy in ("interrupt", "rollback") or not spec.answers:
-            self._forbid_unless_own()
+            forbid_reviewer_unless_owner(self.caller, self.scope, self.thread)
 
     async def _is_replay(self, spec: RunSpec) -> bool:
         """Chat clients name the latest checkpoint with each new message, which replays nothing."""
@@ -137,14 +137,10 @@ class Intent:
         return saved["id"] if saved else None
 
     async def _forbid_way_round(self, what: str) -> None:
-        self._forbid_unless_own()
+        forbid_reviewer_unless_owner(self.caller, self.scope, self.thread)
         for graph_id in dict.fromkeys((self.thread.graph_id, self.assistant.graph_id)):
             if (graph_id, what) not in self.overrides:
                 await forbid_on_guarded_graph(
                     self.service, self.caller, self.thread.thread_id, graph_id, what
                 )
                 self.overrides.add((graph_id, what))
-
-    def _forbid_unless_own(self) -> None:
-        if self.scope.reviewer and self.thread.owner != self.caller.identity:
-            raise Forbidden("On someone else's thread, a reviewer may only answer its reviews.")

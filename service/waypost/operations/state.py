@@ -150,6 +150,5 @@ async def _graph_of(
         yield graph, {"configurable": {"thread_id": thread.thread_id}}
         return
     config = thread_config(thread.thread_id, thread.graph_id, await _settings_of(service, caller, thread))
-    user = config["configurable"]["langgraph_auth_user"]
-    async with service.graphs.open(thread.graph_id, config, "threads.read", user) as graph:
+    async with service.graphs.open(thread.graph_id, config, "threads.read") as graph:
         yield graph, config

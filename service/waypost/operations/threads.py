@@ -6,10 +6,10 @@ from uuid import uuid4
 from waypost.db import lifecycle, threads
 from waypost.domain.access import EVERYTHING, Caller
 from waypost.domain.encoding import encode
-from waypost.domain.errors import Conflict, Forbidden, NotFound
+from waypost.domain.errors import Conflict, NotFound
 from waypost.domain.runs import RunSpec
 from waypost.domain.threads import NewThread, Thread, TtlStrategy
-from waypost.operations.guards import forbid_on_guarded_graph
+from waypost.operations.guards import forbid_on_guarded_graph, forbid_reviewer_unless_owner
 from waypost.operations.service import Service
 
 Ttl = tuple[float, TtlStrategy]
@@ -85,8 +85,7 @@ async def copy_thread(service: Service, caller: Caller, thread_id: str) -> Threa
     source, copy_id = await threads.get_thread(service.db, thread_id, scope), str(uuid4())
     if source is None:
         raise thread_not_found(thread_id)
-    if scope.reviewer and source.owner != caller.identity:
-        raise Forbidden("On someone else's thread, a reviewer may only answer its reviews.")
+    forbid_reviewer_unless_owner(caller, scope, source)
     await forbid_on_guarded_graph(service, caller, thread_id, source.graph_id, "a copy of a thread")
     value: dict[str, Any] = {"thread_id": copy_id, "metadata": dict(source.metadata), "if_exists": "raise"}
     await service.access.scope(caller, "threads", "create", value)

@@ -48,6 +48,10 @@ class Graphs:
     def __contains__(self, graph_id: object) -> bool:
         return graph_id in self._static or graph_id in self._factories
 
+    def check_served(self, graph_id: str) -> None:
+        if graph_id not in self:
+            raise NotFound(f"Graph `{graph_id}` is not served here. There are: {', '.join(self.ids)}.")
+
     def description(self, graph_id: str) -> str | None:
         return self.project.config.graphs[graph_id].description
 
@@ -65,15 +69,14 @@ class Graphs:
         graph_id: str,
         config: RunnableConfig,
         access: AccessContext = "threads.create_run",
-        user: Any = None,
         context: Any = None,
     ) -> AbstractAsyncContextManager[Graph]:
         """The graph for one run or one read. What a factory set up for it lasts until the block ends."""
         if (graph := self._static.get(graph_id)) is not None:
             return nullcontext(graph)
-        if graph_id not in self._factories:
-            raise NotFound(f"Graph `{graph_id}` is not served here. There are: {', '.join(self.ids)}.")
+        self.check_served(graph_id)
         config = {**config, "configurable": {**config.get("configurable", {})}}  # the factory may change it
+        user = config["configurable"].get("langgraph_auth_user")
         return self._built(
             graph_id, FactoryCall(config, access, user, context, self._store, self._checkpointer)
         )

@@ -56,10 +56,9 @@ class Attempt:
         self._must_leave_a_question = False
 
     async def perform(self) -> Standing:
-        user = self._config["configurable"]["langgraph_auth_user"]
         access: Any = "threads.update" if self._spec.supersteps else "threads.create_run"
         async with self._engine.graphs.open(
-            self._run.graph_id, self._config, access, user, self._spec.context
+            self._run.graph_id, self._config, access, self._spec.context
         ) as graph:
             input_applied = False
             if self._run.attempt > 1:
@@ -75,8 +74,7 @@ class Attempt:
             return self._as_streamed(graph) or await self._read(graph)
 
     async def standing_after_mishap(self) -> Standing:
-        user = self._config["configurable"]["langgraph_auth_user"]
-        async with self._engine.graphs.open(self._run.graph_id, self._config, "threads.read", user) as graph:
+        async with self._engine.graphs.open(self._run.graph_id, self._config, "threads.read") as graph:
             return await self._read(graph)
 
     async def _execute(self, graph: Graph, input_applied: bool) -> None:

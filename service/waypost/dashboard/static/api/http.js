@@ -3,7 +3,7 @@
 import { parseJson } from "../lib/json.js";
 import { queryString } from "../lib/route.js";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `status` is 0 if the server was not reached. */
   constructor(status, message) {
     super(message);

@@ -6,7 +6,7 @@
 import { propertiesOf, resolve } from "../forms/schema.js";
 import { isObject } from "../lib/json.js";
 
-export const DECISIONS = ["approve", "edit", "reject", "respond"];
+const DECISIONS = ["approve", "edit", "reject", "respond"];
 const INBOX_NAMES = { approve: "accept", edit: "edit", reject: "ignore", respond: "respond" };
 
 export function toolRequest({ value, response_schema: schema }) {
