@@ -28,10 +28,10 @@ def database_url(postgres):
 def _server_factory(postgres, tmp_path_factory):
     with ExitStack() as cleanup:
 
-        def serve(config=MAIN_CONFIG, env=None, args=(), database_url=None, wait=True):
+        def serve(config=MAIN_CONFIG, env=None, args=(), database_url=None, wait=True, folder=None):
             """Start a server, on a new database unless given one. It is killed when the fixture ends."""
             server = Server(
-                tmp_path_factory.mktemp("server"),
+                folder or tmp_path_factory.mktemp("server"),
                 config=config,
                 database_url=database_url or postgres.new_database(),
                 env=env,

@@ -58,6 +58,24 @@ for folder in Path().iterdir():
     assert not (tmp_path / "assistant" / "cancellation").exists()
 
 
+@pytest.mark.parametrize(("beside", "key"), [("GRAPHS_MODEL=openai:any", "mine"), ("OTHER=1", "None")])
+def test_the_examples_take_a_dotenv_only_if_it_is_meant_for_them(tmp_path, beside, key):
+    (tmp_path / ".env").write_text(f"OPENAI_API_KEY=mine\n{beside}\n")
+    script = """
+import os
+from waypost.runtime.project import load_project
+
+load_project(None)
+print(os.environ.get("OPENAI_API_KEY"), end="")
+"""
+    assert (
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=clean_environment(), text=True
+        )
+        == key
+    )
+
+
 def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "langgraph.json").write_text("mine")
 

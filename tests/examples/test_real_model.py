@@ -22,11 +22,14 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def hosted(module_serve, model):
-    models = {"GRAPHS_MODEL": f"{model.url}#large", "GRAPHS_SMALL_MODEL": "openai:small"}
-    return module_serve(
-        EXAMPLES_CONFIG, env=models | {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "test"}
+def hosted(module_serve, model, tmp_path_factory):
+    """Set up as a newcomer would, by a `.env` in the working folder. The environment wins over it."""
+    folder = tmp_path_factory.mktemp("hosted")
+    (folder / ".env").write_text(
+        f"GRAPHS_MODEL={model.url}#large\nGRAPHS_SMALL_MODEL=openai:overruled\nOPENAI_API_KEY=test\n"
     )
+    env = {"GRAPHS_SMALL_MODEL": "openai:small", "OPENAI_BASE_URL": model.url}
+    return module_serve(EXAMPLES_CONFIG, env=env, folder=folder)
 
 
 def classified(*intents, confidence=0.9, upset=False):

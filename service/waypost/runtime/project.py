@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values, load_dotenv
 from pydantic import ValidationError
 
 from waypost.domain import bundled
@@ -128,6 +128,8 @@ def _describe(issue: Mapping[str, Any]) -> str:
 
 def _apply_env(project: Project) -> None:
     env = project.config.env
+    if project.bundled and _has_settings_for_examples(working_env := Path(".env").absolute()):
+        env = str(working_env)
     source = project.root / env if isinstance(env, str) else project.path
     try:
         if isinstance(env, str):
@@ -138,6 +140,11 @@ def _apply_env(project: Project) -> None:
         raise _not_utf8(source, error) from error
     except (OSError, ValueError) as error:
         raise StartupError(f"Cannot set the environment from {source}: {error}.") from error
+
+
+def _has_settings_for_examples(env_file: Path) -> bool:
+    """Another application's file must not steer them, as by turning on tracing."""
+    return any(name.startswith("GRAPHS_") for name in dotenv_values(env_file, encoding="utf-8-sig"))
 
 
 def _not_utf8(path: Path, error: UnicodeDecodeError) -> StartupError:
