@@ -16,6 +16,8 @@ from waypost.domain.errors import Unavailable
 _MAX_LULL_WAIT_SECONDS = 0.001
 _HOLD_SECONDS = 0.05
 _WORTH_HALVING = 16
+_PART = 24
+_SECONDS_PER_CHANGE = 0.0002  # about what Postgres takes
 _QUIET_TURNS = 4  # a task that is woken through futures takes a few turns to get going
 _QUIET_TURN_SECONDS = 0.00003
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
@@ -38,6 +40,7 @@ class Writer:
         self._db = db
         self._connection = HeldConnection(db)
         self._waiting: deque[_Change] = deque()
+        self._quickest_commit = 1.0  # of late, in seconds
         self._wake = asyncio.Event()
         self._retries: set[asyncio.Task[None]] = set()
 
@@ -58,9 +61,11 @@ class Writer:
             while True:
                 await self._work()
                 await _lull()
-                for count in _batch_sizes(len(self._waiting)):
+                for count in self._batch_sizes():
                     if batch := self._take_batch(count):
+                        began = time.perf_counter()
                         await self._commit(batch)
+                        self._quickest_commit = min(time.perf_counter() - began, self._quickest_commit * 1.01)
         finally:
             for retry in self._retries:
                 retry.cancel()
@@ -77,6 +82,14 @@ class Writer:
             self._wake.clear()
             await self._connection.release()
             await self._wake.wait()
+
+    def _batch_sizes(self) -> list[int]:
+        """Many go in parts, so that those of one have work while the next is written.
+
+        The longer a commit takes by itself, the more it has to carry.
+        """
+        count = min(len(self._waiting), 2 * max(_PART, int(self._quickest_commit / _SECONDS_PER_CHANGE)))
+        return [count] if count < _WORTH_HALVING else [count // 2, count - count // 2]
 
     def _take_batch(self, count: int) -> list[_Change]:
         batch: list[_Change] = []
@@ -138,11 +151,6 @@ async def _lull() -> None:
         await asyncio.sleep(0)
         now = time.perf_counter()
         quiet_turns, last = quiet_turns + 1 if now - last < _QUIET_TURN_SECONDS else 0, now
-
-
-def _batch_sizes(waiting: int) -> list[int]:
-    """Many go in two halves, so that those of the first have work while the second is written."""
-    return [waiting] if waiting < _WORTH_HALVING else [waiting // 2, waiting - waiting // 2]
 
 
 def _is_passing(error: psycopg.Error) -> bool:
