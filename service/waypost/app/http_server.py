@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, cast
 
 import uvicorn
 from sse_starlette.sse import AppStatus
@@ -59,45 +58,11 @@ class HttpServer(uvicorn.Server):
         yield
 
 
-class _HeadWithBody:
-    """uvicorn writes a reply's head and body apart. In one write they cost both sides a system call less."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._head = b""
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if self._head:
-            head, self._head = self._head, b""
-            self._transport.writelines((head, data))
-        elif data[:12] == b"HTTP/1.1 200":
-            self._head = data
-            asyncio.get_running_loop().call_soon(self._send_head)
-        else:
-            self._transport.write(data)
-
-    def close(self) -> None:
-        self._send_head()
-        self._transport.close()
-
-    def _send_head(self) -> None:
-        if self._head and not self.is_closing():
-            self.write(b"")
-
-
 def _with_bounded_headers(most: int) -> type[asyncio.Protocol]:
     class BoundedHeaders(HttpToolsProtocol):
         """httptools keeps a URL or a header that never ends."""
 
         _head_bytes: int | None = 0  # None while a body is being read
-
-        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-            super().connection_made(transport)
-            self.transport = cast(asyncio.Transport, _HeadWithBody(transport))
 
         def data_received(self, data: bytes) -> None:
             if self._head_bytes is not None:
