@@ -51,35 +51,50 @@ CREATE TABLE waypost.large_values (
 );
 ALTER TABLE waypost.large_values ALTER data SET STORAGE EXTERNAL;  -- it is compressed already
 
-CREATE FUNCTION waypost.insert_checkpoint_rows(thread text, run uuid, batch jsonb) RETURNS void
-LANGUAGE plpgsql AS $$
+-- Each of `saves` has a thread_id, a run_id and lists of rows. Starting a statement costs more than a row does,
+-- so each table gets one for all of them.
+CREATE FUNCTION waypost.insert_checkpoint_rows(saves jsonb[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    one jsonb;
+    has_large_values boolean;
+    has_blobs boolean;
+    has_checkpoints boolean;
+    has_writes boolean;
 BEGIN
-    IF batch ? 'large_values' THEN
+    FOREACH one IN ARRAY saves LOOP
+        has_large_values := has_large_values OR one ? 'large_values';
+        has_blobs := has_blobs OR one ? 'blobs';
+        has_checkpoints := has_checkpoints OR one ? 'checkpoints';
+        has_writes := has_writes OR one ? 'writes';
+    END LOOP;
+    IF has_large_values THEN
         INSERT INTO waypost.large_values (thread_id, value_id, generation, bases, run_id, data)
-        SELECT thread, value_id, generation, bases, run, decode(data, 'base64')
-        FROM jsonb_to_recordset(batch -> 'large_values')
+        SELECT save ->> 'thread_id', value_id, generation, bases, (save ->> 'run_id')::uuid, decode(data, 'base64')
+        FROM unnest(saves) save, jsonb_to_recordset(save -> 'large_values')
             AS (value_id bigint, generation integer, bases bigint[], data text)
         ON CONFLICT DO NOTHING;
     END IF;
-    IF batch ? 'blobs' THEN
+    IF has_blobs THEN
         INSERT INTO checkpoint_blobs (thread_id, checkpoint_ns, channel, version, type, blob)
-        SELECT thread, ns, channel, version, type, decode(data, 'base64')
-        FROM jsonb_to_recordset(batch -> 'blobs') AS (ns text, channel text, version text, type text, data text)
+        SELECT save ->> 'thread_id', ns, channel, version, type, decode(data, 'base64')
+        FROM unnest(saves) save, jsonb_to_recordset(save -> 'blobs')
+            AS (ns text, channel text, version text, type text, data text)
         ON CONFLICT DO NOTHING;
     END IF;
-    IF batch ? 'checkpoints' THEN
+    IF has_checkpoints THEN
         INSERT INTO checkpoints (thread_id, checkpoint_ns, checkpoint_id, parent_checkpoint_id, checkpoint, metadata)
-        SELECT thread, ns, id, parent, checkpoint, metadata
-        FROM jsonb_to_recordset(batch -> 'checkpoints')
+        SELECT save ->> 'thread_id', ns, id, parent, checkpoint, metadata
+        FROM unnest(saves) save, jsonb_to_recordset(save -> 'checkpoints')
             AS (ns text, id text, parent text, checkpoint jsonb, metadata jsonb)
         ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id)
         DO UPDATE SET checkpoint = excluded.checkpoint, metadata = excluded.metadata;
     END IF;
-    IF batch ? 'writes' THEN
+    IF has_writes THEN
         INSERT INTO checkpoint_writes
             (thread_id, checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, blob, run_id)
-        SELECT thread, ns, checkpoint, task, path, idx, channel, type, decode(data, 'base64'), run
-        FROM jsonb_to_recordset(batch -> 'writes')
+        SELECT save ->> 'thread_id', ns, checkpoint, task, path, idx, channel, type, decode(data, 'base64'),
+            (save ->> 'run_id')::uuid
+        FROM unnest(saves) save, jsonb_to_recordset(save -> 'writes')
             AS (ns text, checkpoint text, task text, path text, idx integer, channel text, type text, data text)
         ON CONFLICT (thread_id, checkpoint_ns, checkpoint_id, task_id, idx)
         -- A task's error, question and answers (negative idx) are replaced. Its output is written once.

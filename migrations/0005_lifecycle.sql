@@ -248,38 +248,37 @@ BEGIN
     RETURN jsonb_build_object('status', run.status, 'more', waypost.settle_thread(thread, asked, run));
 END $$;
 
--- Everything that a worker writes for a run. Safe to repeat, should the reply be lost.
-CREATE FUNCTION waypost.save_if_attempt_current(change jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+-- The fence: locks the thread, and returns the run only if `change` comes from its present attempt.
+CREATE FUNCTION waypost.run_if_attempt_current(change jsonb) RETURNS waypost.runs LANGUAGE plpgsql AS $$
 DECLARE
-    thread waypost.threads := waypost.lock_thread(change ->> 'thread_id');
     run waypost.runs;
 BEGIN
+    PERFORM FROM waypost.threads WHERE thread_id = change ->> 'thread_id' FOR NO KEY UPDATE;
     -- Read after the lock, which a takeover holds too: one that is not committed yet cannot be missed.
     SELECT * INTO run FROM waypost.runs WHERE run_id = (change ->> 'run_id')::uuid;
-    IF (run.attempt = (change -> 'attempt')::integer AND run.status = 'running') IS NOT TRUE THEN
+    IF run.attempt = (change -> 'attempt')::integer AND run.status = 'running' THEN
+        RETURN run;
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- The last change of an attempt, once its rows are in.
+CREATE FUNCTION waypost.end_attempt(change jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    run waypost.runs := waypost.run_if_attempt_current(change);
+BEGIN
+    IF run.run_id IS NULL THEN
         RETURN '{"refused": "fenced"}';
+    ELSIF change ? 'outcome' THEN
+        RETURN waypost.finish_run(waypost.lock_thread(run.thread_id), run, change -> 'outcome');
     END IF;
-
-    PERFORM waypost.insert_checkpoint_rows(run.thread_id, run.run_id, change);
-    IF change ? 'events' THEN
-        INSERT INTO waypost.events (run_id, attempt, last_number, count, base_id, data)
-        SELECT run.run_id, run.attempt, last_number, count, base_id, decode(data, 'base64')
-        FROM jsonb_to_recordset(change -> 'events') AS (last_number integer, count integer, base_id bigint, data text)
-        ON CONFLICT DO NOTHING;
-    END IF;
-
-    IF change ? 'outcome' THEN
-        RETURN waypost.finish_run(thread, run, change -> 'outcome');
-    ELSIF change ? 'hand_over' THEN
-        UPDATE waypost.runs SET status = 'pending', worker_id = NULL, events_lost = false, updated_at = now()
-        WHERE run_id = run.run_id;
-    ELSIF run.crashes > 0 AND change ? 'checkpoints' THEN
-        UPDATE waypost.runs SET crashes = 0 WHERE run_id = run.run_id;
-    END IF;
+    UPDATE waypost.runs SET status = 'pending', worker_id = NULL, events_lost = false, updated_at = now()
+    WHERE run_id = run.run_id;
     RETURN '{}';
 END $$;
 
 -- One commit for the changes of many requests and runs. They come sorted by thread id.
+-- A `save` is anything that a worker writes for a run. It is safe to repeat, should the reply be lost.
 CREATE FUNCTION waypost.apply_changes(changes jsonb) RETURNS jsonb LANGUAGE plpgsql
 -- Everything here is a look-up by key. Plans are cached, and a scan that suited a tiny table would outlive that.
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -289,11 +288,28 @@ AS $$
 DECLARE
     change jsonb;
     results jsonb[] := '{}';
+    run waypost.runs;
+    saves jsonb[] := '{}';  -- those that pass the fence
+    has_events boolean;
+    endings integer[] := '{}';
+    ending integer;
 BEGIN
     FOR change IN SELECT jsonb_array_elements(changes) LOOP
         CASE change ->> 'do'
         WHEN 'save' THEN
-            results := results || waypost.save_if_attempt_current(change);
+            run := waypost.run_if_attempt_current(change);
+            IF run.run_id IS NULL THEN
+                results := results || '{"refused": "fenced"}'::jsonb;
+                CONTINUE;
+            END IF;
+            results := results || '{}'::jsonb;
+            saves := saves || change;
+            has_events := has_events OR change ? 'events';
+            IF change ?| '{outcome,hand_over}' THEN
+                endings := endings || cardinality(results);
+            ELSIF run.crashes > 0 AND change ? 'checkpoints' THEN
+                UPDATE waypost.runs SET crashes = 0 WHERE run_id = run.run_id;
+            END IF;
         WHEN 'enqueue' THEN
             results := results || waypost.enqueue_run(change);
         WHEN 'create_thread' THEN
@@ -303,6 +319,21 @@ BEGIN
             results := results || waypost.cancel_active_runs(
                 change ->> 'thread_id', (change ->> 'run_ids')::uuid[], change ->> 'action', change ->> 'reason');
         END CASE;
+    END LOOP;
+
+    IF saves <> '{}' THEN
+        PERFORM waypost.insert_checkpoint_rows(saves);
+    END IF;
+    IF has_events THEN
+        INSERT INTO waypost.events (run_id, attempt, last_number, count, base_id, data)
+        SELECT (save ->> 'run_id')::uuid, (save -> 'attempt')::integer, last_number, count, base_id,
+            decode(data, 'base64')
+        FROM unnest(saves) save, jsonb_to_recordset(save -> 'events')
+            AS (last_number integer, count integer, base_id bigint, data text)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    FOREACH ending IN ARRAY endings LOOP
+        results[ending] := waypost.end_attempt(changes -> (ending - 1));
     END LOOP;
     RETURN to_jsonb(results);
 END $$;

@@ -55,7 +55,8 @@ BEGIN
     END IF;
     UPDATE waypost.threads SET assistant_id = (change ->> 'assistant_id')::uuid
     WHERE thread_id = change #>> '{thread,thread_id}' RETURNING * INTO thread;
-    PERFORM waypost.insert_checkpoint_rows(thread.thread_id, NULL, change -> 'rows');
+    PERFORM waypost.insert_checkpoint_rows(
+        ARRAY[change -> 'rows' || jsonb_build_object('thread_id', thread.thread_id)]);
     -- An answer that was sent without an id stays behind, and would answer the node's next question too.
     DELETE FROM checkpoint_writes
     WHERE thread_id = thread.thread_id AND (task_id, channel) = (change ->> 'null_task', change ->> 'resume_channel');

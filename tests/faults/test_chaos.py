@@ -133,12 +133,12 @@ def test_every_promise_holds_under_faults(chaos):
 def test_without_the_fence_they_do_not(chaos, request):
     database = chaos.replicas[0]
     [function] = database.sql(
-        "SELECT pg_get_functiondef('waypost.save_if_attempt_current'::regproc) AS source"
+        "SELECT pg_get_functiondef('waypost.run_if_attempt_current'::regproc) AS source"
     )
-    fence = """RETURN '{"refused": "fenced"}';"""
+    fence = "RETURN NULL;"
     assert fence in function["source"]
     request.addfinalizer(lambda: database.sql(function["source"]))
-    database.sql(function["source"].replace(fence, "NULL;"))
+    database.sql(function["source"].replace(fence, "RETURN run;"))
     chaos.unfenced.touch()
     request.addfinalizer(chaos.unfenced.unlink)
 

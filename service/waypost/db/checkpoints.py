@@ -10,7 +10,8 @@ from waypost.db.pool import Database, Row
 
 
 async def insert_unfenced(db: Database, thread_id: str, rows: dict[str, Any]) -> None:
-    await db.rows("SELECT waypost.insert_checkpoint_rows(%s, NULL, %s)", (thread_id, Jsonb(rows)))
+    save = Jsonb({**rows, "thread_id": thread_id})
+    await db.rows("SELECT waypost.insert_checkpoint_rows(ARRAY[%s])", (save,))
 
 
 def as_stock_row(thread_id: str, head: dict[str, Any]) -> Row:
