@@ -51,6 +51,14 @@ def test_a_context_manager_is_closed_after_runs_and_reads(forms):
     eventually(closed)
 
 
+def test_the_last_step_is_saved_while_its_factory_is_still_closing(forms):
+    thread_id = forms.sdk.threads.create()["thread_id"]
+    run = forms.sdk.runs.create(thread_id, "never_closes", input={"replies": []})
+    last_step = "SELECT 1 FROM checkpoints WHERE thread_id = %s AND metadata -> 'step' = '1'"
+    eventually(lambda: forms.sql(last_step, (thread_id,)))
+    assert forms.sdk.runs.get(thread_id, run["run_id"])["status"] == "running"
+
+
 def test_a_factory_cannot_hide_a_failed_run(forms):
     with pytest.raises(Exception, match="ZeroDivisionError"):
         reply_of(forms, "swallows_errors")

@@ -99,3 +99,18 @@ def test_the_openapi_document_has_schemas_and_examples(server):
 def test_a_misspelt_filter_is_refused_and_does_not_list_everything(server, path):
     refused = server.http.get(path, params={"thread": "order-1234"})
     assert (refused.status_code, "thread_id" in refused.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "words"),
+    [
+        ("PUT", "/store/items", {"namespace": ["a.b"], "key": "k", "value": {}}, "has no dot"),
+        ("POST", "/threads/search", {"extract": {"last": "messages[-1]"}}, "a path such as"),
+        ("GET", "/reviews?cursor=next", None, "`next_cursor`"),
+        ("GET", "/assistants/steps/graph?xray=deep", None, "a number of levels"),
+    ],
+)
+def test_a_pattern_is_said_in_words(server, method, path, body, words):
+    refused = server.http.request(method, path, json=body)
+    assert refused.status_code == 422
+    assert words in refused.json()["detail"]

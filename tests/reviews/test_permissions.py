@@ -139,6 +139,18 @@ def test_an_answered_run_cannot_be_rolled_back(desk, tmp_path):
     eventually(lambda: case.paid == ["250"])
 
 
+def test_only_an_admin_cancels_an_answer_by_hanging_up(desk, tmp_path):
+    body = {"command": {"resume": YES}, "on_disconnect": "cancel"}
+    by_reviewer, by_admin = cases = [desk.pause(gate=str(tmp_path / "gate")) for _ in range(2)]
+    for case, caller in zip(cases, (desk.first, desk.admin), strict=True):
+        with caller.http.stream("POST", f"{case.path}/runs/stream", json=body) as response:
+            assert response.status_code == 200
+    eventually(lambda: by_admin.get("/runs")[0]["status"] == "interrupted")
+    assert any("cancel" in each["detail"] for each in desk.audit(thread_id=by_admin.id, action="overridden"))
+    (tmp_path / "gate").touch()
+    eventually(lambda: by_reviewer.paid == ["250"])
+
+
 @pytest.mark.parametrize("strategy", ["interrupt", "rollback"])
 @pytest.mark.parametrize("replaces_an_answer", [True, False])
 def test_an_admin_whose_run_replaces_an_answer_is_audited(desk, strategy, replaces_an_answer):

@@ -16,7 +16,8 @@ async def write_elsewhere(url):
     async with stock_saver(url) as saver:
         approval = on(saver, workflows.approval)
         for name in ("paused", "done", "jammed", "early", "a/b"):
-            await approval.ainvoke({"amount": 1.5, "value": "x" * 5000}, at(name, customer="C-1"))
+            given = {"amount": 1.5, "value": "x" * 5000, "log": ["y" * 5000]}
+            await approval.ainvoke(given, at(name, customer="C-1"))
         await approval.ainvoke(Command(resume="yes"), at("done"))
         with pytest.raises(ValueError, match="cannot read"):
             await approval.ainvoke(Command(resume="explode"), at("jammed"))
@@ -98,7 +99,8 @@ def test_an_old_bare_answer_does_not_answer_the_next_question(host, adopted_in_p
 
 
 def test_an_answer_that_made_its_node_fail_can_be_corrected(host, adopted):
-    assert answer(host, "jammed", "yes")["value"] == "yes"
+    values = answer(host, "jammed", "yes")
+    assert (values["value"], values["log"][0]) == ("yes", "y" * 5000)
 
 
 def test_breakpoints_become_reviews(host, adopted, adopted_in_place):

@@ -170,7 +170,10 @@ def test_a_default_ttl_and_callers_with_keys(host, serve, tmp_path):
         each.wait(input={"amount": 1})
     run_id = waiting.start(input={"amount": 1}, after_seconds=600)
     assert thread.get(include="ttl")["ttl"]["ttl_minutes"] == 60
-    assert (thread.post("/copy").status_code, guarded.post("/copy").status_code) == (200, 403)
+    assert guarded.post("/copy").status_code == 403
+    ok(server.http.patch(thread.path, json={"ttl": None}))
+    copy_id = ok(thread.post("/copy"))["thread_id"]
+    assert ok(server.http.get(f"/threads/{copy_id}?include=ttl"))["ttl"] is None
 
     for name, copy_status in (("rival", 404), ("desk", 403)):
         server.http.headers["x-api-key"] = keys[name]

@@ -6,6 +6,7 @@ from fastapi import Path, Query, Response
 from pydantic import BaseModel, Field
 
 from waypost.api.routing import Call, reply, router
+from waypost.domain.run_request import expected
 from waypost.operations.assistant_graphs import describe_graph
 from waypost.runtime import introspection
 
@@ -35,7 +36,9 @@ class GraphSchemas(BaseModel):
 
 @routes.get("/assistants/{assistant_id}/graph", response_model=Drawing)
 async def get_graph(
-    call: Call, assistant_id: AssistantIdInPath, xray: Annotated[str, _XRAY] = "false"
+    call: Call,
+    assistant_id: AssistantIdInPath,
+    xray: Annotated[str, _XRAY, expected("true, false or a number of levels")] = "false",
 ) -> Response:
     depth = int(xray) if xray.isdigit() else xray.lower() == "true"
     return reply(

@@ -9,8 +9,13 @@ from pydantic import BaseModel, Field
 from waypost.api.schemas import Failure, Problem
 from waypost.domain.audit import Action
 from waypost.domain.reviews import PauseKind, ReviewStatus
+from waypost.domain.run_request import expected
 
-Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`.")]
+Cursor = Annotated[
+    str | None,
+    Query(pattern=r"^[0-9]{1,18}$", description="The last page's `next_cursor`."),
+    expected("the last page's `next_cursor`"),
+]
 
 
 class Answer(BaseModel):

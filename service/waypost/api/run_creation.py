@@ -16,7 +16,7 @@ from waypost.domain.views import run_view
 from waypost.events.filters import filtered
 from waypost.events.frames import START
 from waypost.operations.enqueue import Started
-from waypost.operations.runs import DISCONNECTED, cancel_unchecked
+from waypost.operations.runs import cancel_as_abandoned
 from waypost.operations.start_run import start_run
 
 routes = router("Runs")
@@ -85,7 +85,7 @@ async def _stream(
 
 def _on_disconnect(call: Call, started: Started, body: RunRequest) -> OnDisconnect:
     return (
-        partial(cancel_unchecked, call.service, started.run, reason=DISCONNECTED)
+        partial(cancel_as_abandoned, call.service, call.caller, started.run)
         if body.on_disconnect == "cancel"
         else None
     )

@@ -14,7 +14,9 @@ class Shortcut:
     def __init__(self, api: FastAPI, cors: CorsConfig) -> None:
         self._api = api
         self._posts = [
-            route for route in api.routes if isinstance(route, PublicRoute) and "POST" in route.methods
+            route
+            for route in api.routes
+            if isinstance(route, PublicRoute) and "POST" in (route.methods or ())
         ]
         self._handlers = {route.path: route.get_route_handler() for route in self._posts if route.is_direct}
         self._gate = Gate(ExceptionMiddleware(self._answer, api.exception_handlers), cors)

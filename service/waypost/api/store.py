@@ -9,13 +9,15 @@ from pydantic import BaseModel, Field, StringConstraints
 from waypost.api.paging import Paged
 from waypost.api.routing import Call, reply, router
 from waypost.domain.durations import TEN_YEARS_IN_SECONDS
-from waypost.domain.run_request import Body
+from waypost.domain.run_request import Body, expected
 from waypost.operations import store
 
 routes = router("Store")
 
 _MAX_DEPTH = 100
-Label = Annotated[str, StringConstraints(pattern=r"^[^.]+$")]
+Label = Annotated[
+    str, StringConstraints(pattern=r"^[^.]+$"), expected("text that is not empty and has no dot")
+]
 Labels = Annotated[list[Label], Field(max_length=_MAX_DEPTH, examples=[["memories", "travel"]])]
 
 

@@ -15,7 +15,7 @@ from waypost.db.thread_search import Order, ThreadFilter, ThreadSort
 from waypost.domain.encoding import encode
 from waypost.domain.errors import NotFound
 from waypost.domain.paths import PATH_PATTERN, Path, parse_path, value_at
-from waypost.domain.run_request import Body
+from waypost.domain.run_request import Body, expected
 from waypost.domain.threads import Thread, ThreadStatus
 from waypost.domain.views import thread_view
 from waypost.operations.thread_search import ThreadQuery
@@ -27,6 +27,11 @@ ThreadField = Literal[
     "thread_id", "created_at", "updated_at", "state_updated_at", "metadata", "config", "context", "status",
     "values", "interrupts", "error",
 ]  # fmt: skip
+PathText = Annotated[
+    str,
+    StringConstraints(pattern=PATH_PATTERN, max_length=1000),
+    expected("a path such as `values.messages[-1].content`, from values, metadata, config or interrupts"),
+]
 
 
 class ThreadCount(Body):
@@ -43,7 +48,7 @@ class ThreadSearch(Paged, ThreadCount):
     sort_by: ThreadSort = "updated_at"
     sort_order: SortOrder = "desc"
     select: list[ThreadField] | None = None
-    extract: dict[str, Annotated[str, StringConstraints(pattern=PATH_PATTERN, max_length=1000)]] = Field(
+    extract: dict[str, PathText] = Field(
         default_factory=dict,
         max_length=10,
         description="Names for paths into a thread. What they lead to comes back under `extracted`.",

@@ -143,17 +143,12 @@ class Database:
                         self.silence.waiting.discard(wait)
             except (TimeoutError, PoolTimeout):
                 break
-            try:
-                # Finds a connection that was cut while idle, with no round trip: the farewell, then the end.
-                connection.pgconn.consume_input()
-                connection.pgconn.consume_input()
-            except psycopg.OperationalError:
-                self._lost_one()
-                await connection.close()
-                await self.pool.putconn(connection)
-            else:
+            if not _was_cut(connection):
                 self._away = False
                 return connection
+            self._lost_one()
+            await connection.close()
+            await self.pool.putconn(connection)
         raise Unavailable(_AWAY)
 
     def _lost_one(self) -> None:
@@ -177,6 +172,8 @@ class HeldConnection:
         self._cursor: psycopg.AsyncRawCursor[Any] | None = None
 
     async def value(self, query: str, params: Sequence[Any]) -> Any:
+        if self._cursor and _was_cut(self._cursor.connection):
+            await self.release()
         if self._cursor is None:
             self._cursor = psycopg.AsyncRawCursor(
                 await self._holding.enter_async_context(self._db.connection())
@@ -194,6 +191,16 @@ class HeldConnection:
     async def release(self) -> None:
         self._cursor = None
         await self._holding.aclose()
+
+
+def _was_cut(idle: AsyncConnection[Any]) -> bool:
+    """Needs no round trip: it reads the farewell, then the end."""
+    try:
+        idle.pgconn.consume_input()
+        idle.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return True
+    return False
 
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:

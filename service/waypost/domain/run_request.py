@@ -19,20 +19,23 @@ from waypost.domain.durations import TEN_YEARS_IN_SECONDS
 from waypost.domain.runs import Breakpoints, Durability, MultitaskStrategy, StreamMode
 from waypost.domain.spelling import meant_by
 
-_THREAD_ID_IN_WORDS = (
-    "expected text of 1 to 255 characters, with no slash or control character, and not only dots"
-)
+
+def expected(words: str) -> GetPydanticSchema:
+    """Follows a pattern in `Annotated`, so that a refusal says this and does not print the pattern."""
+    return GetPydanticSchema(
+        lambda source, schema_of: custom_error_schema(
+            schema_of(source), "pattern", custom_error_message=f"expected {words}"
+        )
+    )
+
+
 # An id has to fit in a URL's path and in an index. Some proxies tidy away a slash or a segment of dots.
 ThreadId = Annotated[
     str,
     StringConstraints(
         min_length=1, max_length=255, pattern=r"^\.*[^/\x00-\x1f\x7f-\x9f.][^/\x00-\x1f\x7f-\x9f]*$"
     ),
-    GetPydanticSchema(
-        lambda source, schema_of: custom_error_schema(
-            schema_of(source), "thread_id", custom_error_message=_THREAD_ID_IN_WORDS
-        )
-    ),
+    expected("text of 1 to 255 characters, with no slash or control character, and not only dots"),
 ]
 
 

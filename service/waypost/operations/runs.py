@@ -1,8 +1,10 @@
 """Reading, cancelling and deleting runs."""
 
+from contextlib import suppress
+
 from waypost.db import lifecycle, runs
 from waypost.domain.access import EVERYTHING, Caller
-from waypost.domain.errors import Conflict, NotFound
+from waypost.domain.errors import Conflict, Forbidden, NotFound
 from waypost.domain.runs import CancelAction, Run, RunStatus
 from waypost.operations.guards import forbid_on_guarded_graph
 from waypost.operations.service import Service
@@ -64,6 +66,13 @@ async def cancel_run(
     if not await cancel_unchecked(service, run, action, reason):
         raise NotFound(f"Run `{run_id}` has ended, so there is nothing to cancel.")
     return run
+
+
+async def cancel_as_abandoned(service: Service, caller: Caller, run: Run) -> None:
+    """Its creator has hung up. An answer that they could not cancel by request goes on."""
+    with suppress(Forbidden):
+        await check_may_cancel(service, caller, run, "interrupt")
+        await cancel_unchecked(service, run, reason=DISCONNECTED)
 
 
 async def check_may_cancel(service: Service, caller: Caller, run: Run, action: CancelAction) -> None:

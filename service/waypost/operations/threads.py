@@ -89,9 +89,8 @@ async def copy_thread(service: Service, caller: Caller, thread_id: str) -> Threa
     await forbid_on_guarded_graph(service, caller, thread_id, source.graph_id, "a copy of a thread")
     value: dict[str, Any] = {"thread_id": copy_id, "metadata": dict(source.metadata), "if_exists": "raise"}
     await service.access.scope(caller, "threads", "create", value)
-    ttl = (source.ttl_minutes, source.ttl_strategy) if source.ttl_minutes and source.ttl_strategy else None
-    new = new_thread(service, caller, copy_id, value["metadata"], ttl)
-    new.graph_id = source.graph_id
+    new = new_thread(service, caller, copy_id, value["metadata"])
+    new.graph_id, new.ttl_minutes, new.ttl_strategy = source.graph_id, source.ttl_minutes, source.ttl_strategy
     resume_with = source.resume_with and _settings_for(caller, source.resume_with)
     if await threads.copy_thread(service.db, source, new, resume_with) == "busy":
         raise Conflict("The thread is going on from a pause. Wait for that run, then copy it.")

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import asyncio
 import threading
 from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
@@ -60,6 +61,12 @@ def sync_manager(config):
 async def async_manager(config, runtime: ServerRuntime):
     yield replying(config["configurable"].get("colour"))
     await runtime.store.aput(("closed",), runtime.access_context, {})
+
+
+@asynccontextmanager
+async def never_closes():
+    yield replying("said")
+    await asyncio.Event().wait()
 
 
 @asynccontextmanager
