@@ -88,7 +88,7 @@ async def update_state(call: Call, thread_id: ThreadIdInPath, body: StateEdit) -
 @routes.patch("/threads/{thread_id}/state", status_code=204)
 async def patch_state_metadata(call: Call, thread_id: ThreadIdInPath, body: StatePatch) -> Response:
     """The JavaScript SDK's `patchState`. It merges `metadata` into the thread's, and changes no checkpoint."""
-    await update_thread(call.service, call.caller, thread_id, body.metadata, None)
+    await update_thread(call.service, call.caller, thread_id, body.metadata, ttl="keep")
     return Response(status_code=204)
 
 

@@ -64,9 +64,10 @@ async def async_manager(config, runtime: ServerRuntime):
 
 
 @asynccontextmanager
-async def never_closes():
+async def never_closes(runtime: ServerRuntime):
     yield replying("said")
-    await asyncio.Event().wait()
+    if runtime.access_context == "threads.create_run":
+        await asyncio.Event().wait()
 
 
 @asynccontextmanager
