@@ -10,6 +10,7 @@ import psycopg
 from psycopg import AsyncConnection
 from psycopg.adapt import AdaptersMap
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 from psycopg.types.json import set_json_dumps, set_json_loads
 from psycopg.types.string import TextLoader
@@ -73,6 +74,8 @@ class Database:
     def __init__(self, url: str, size: int) -> None:
         self.url = url
         self._away = False
+        # The one used last. The pool hands out the coldest, and takes as long over it as a look-up takes.
+        self._warm: AsyncConnection[Any] | None = None
         self.silence = SilenceWatch(connection_options(url))
         self.pool: AsyncConnectionPool[AsyncConnection[Any]] = AsyncConnectionPool(
             kwargs=connection_options(url),
@@ -92,6 +95,8 @@ class Database:
     async def __aexit__(self, *_: object) -> None:
         self._watching.cancel()
         await asyncio.wait([self._watching])
+        if self._warm:
+            await self.pool.putconn(self._warm)
         await self.pool.close()
 
     @asynccontextmanager
@@ -109,7 +114,7 @@ class Database:
             raise Unavailable(_AWAY) from error
         finally:
             silence.in_use.discard(connection)
-            await self.pool.putconn(connection)
+            await self._give_back(connection)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection[Any]]:
@@ -134,13 +139,9 @@ class Database:
 
     async def _take(self) -> AsyncConnection[Any]:
         while not self.silence.is_silent:
+            warm, self._warm = self._warm, None
             try:
-                async with asyncio.timeout(_WAIT_SECONDS_WHILE_AWAY if self._away else _WAIT_SECONDS) as wait:
-                    self.silence.waiting.add(wait)
-                    try:
-                        connection = await self.pool.getconn(_WAIT_SECONDS)
-                    finally:
-                        self.silence.waiting.discard(wait)
+                connection = warm or await self._from_pool()
             except (TimeoutError, PoolTimeout):
                 break
             if not _was_cut(connection):
@@ -150,6 +151,22 @@ class Database:
             await connection.close()
             await self.pool.putconn(connection)
         raise Unavailable(_AWAY)
+
+    async def _from_pool(self) -> AsyncConnection[Any]:
+        async with asyncio.timeout(_WAIT_SECONDS_WHILE_AWAY if self._away else _WAIT_SECONDS) as wait:
+            self.silence.waiting.add(wait)
+            try:
+                return await self.pool.getconn(_WAIT_SECONDS)
+            finally:
+                self.silence.waiting.discard(wait)
+
+    async def _give_back(self, connection: AsyncConnection[Any]) -> None:
+        surplus: AsyncConnection[Any] | None = connection
+        is_ready = connection.pgconn.transaction_status == TransactionStatus.IDLE
+        if is_ready and not (self.silence.waiting or self.pool.closed):
+            surplus, self._warm = self._warm, connection
+        if surplus:
+            await self.pool.putconn(surplus)
 
     def _lost_one(self) -> None:
         self._away = True
@@ -164,7 +181,7 @@ class Database:
 
 
 class HeldConnection:
-    """For statements in quick succession, of which the pool and a new cursor would take half the time."""
+    """For one statement in quick succession: it keeps its cursor, and a backend whose caches are warm for it."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
