@@ -16,8 +16,8 @@ from waypost.domain.errors import Unavailable
 _MAX_LULL_WAIT_SECONDS = 0.001
 _HOLD_SECONDS = 0.05
 _WORTH_HALVING = 16
-_PART = 24
-_SECONDS_PER_CHANGE = 0.0002  # about what Postgres takes
+_SMALLEST_PART = 24
+_SECONDS_PER_CHANGE = 0.0004  # more than Postgres takes, or parts would grow by their own length
 _QUIET_TURNS = 4  # a task that is woken through futures takes a few turns to get going
 _QUIET_TURN_SECONDS = 0.00003
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
@@ -40,7 +40,7 @@ class Writer:
         self._db = db
         self._connection = HeldConnection(db)
         self._waiting: deque[_Change] = deque()
-        self._quickest_commit = 1.0  # of late, in seconds
+        self._last_wait = 0.0  # for how long the last commit left this process with nothing to do
         self._wake = asyncio.Event()
         self._retries: set[asyncio.Task[None]] = set()
 
@@ -59,20 +59,20 @@ class Writer:
     async def run(self) -> None:
         try:
             while True:
-                await self._work()
+                await self._until_changes_wait()
                 await _lull()
                 for count in self._batch_sizes():
                     if batch := self._take_batch(count):
-                        began = time.perf_counter()
+                        idle_before = _idle_seconds()
                         await self._commit(batch)
-                        self._quickest_commit = min(time.perf_counter() - began, self._quickest_commit * 1.01)
+                        self._last_wait = _idle_seconds() - idle_before
         finally:
             for retry in self._retries:
                 retry.cancel()
             await self._connection.release()
 
-    async def _work(self) -> None:
-        """Returns when changes are waiting. The connection is kept only through a short pause."""
+    async def _until_changes_wait(self) -> None:
+        """The connection is kept only through a short pause."""
         if not self._waiting:
             self._wake.clear()
             timer = asyncio.get_running_loop().call_later(_HOLD_SECONDS, self._wake.set)
@@ -86,9 +86,10 @@ class Writer:
     def _batch_sizes(self) -> list[int]:
         """Many go in parts, so that those of one have work while the next is written.
 
-        The longer a commit takes by itself, the more it has to carry.
+        When the database is slow or away, a part has to carry more.
         """
-        count = min(len(self._waiting), 2 * max(_PART, int(self._quickest_commit / _SECONDS_PER_CHANGE)))
+        part = max(_SMALLEST_PART, int(self._last_wait / _SECONDS_PER_CHANGE))
+        count = min(len(self._waiting), 2 * part)
         return [count] if count < _WORTH_HALVING else [count // 2, count - count // 2]
 
     def _take_batch(self, count: int) -> list[_Change]:
@@ -151,6 +152,10 @@ async def _lull() -> None:
         await asyncio.sleep(0)
         now = time.perf_counter()
         quiet_turns, last = quiet_turns + 1 if now - last < _QUIET_TURN_SECONDS else 0, now
+
+
+def _idle_seconds() -> float:
+    return time.perf_counter() - time.thread_time()
 
 
 def _is_passing(error: psycopg.Error) -> bool:
