@@ -34,13 +34,7 @@ class Journal:
     - A command's `update` and `goto` wait for the next checkpoint. Until then they are not applied at all.
     """
 
-    def __init__(
-        self,
-        writer: Writer,
-        assignment: Assignment,
-        spec: RunSpec,
-        on_broken: Callable[[BaseException], None],
-    ) -> None:
+    def __init__(self, writer: Writer, assignment: Assignment, spec: RunSpec) -> None:
         self.run = assignment.run
         self.rows = Rows()
         self.pauses = Pauses()
@@ -48,10 +42,11 @@ class Journal:
         self.last_event: Callable[[], int] = lambda: 0  # the number of the attempt's latest event
         self.triggers: Set[str] | None = None  # the root graph's channels that start a node
         self.reached_end = False  # its latest checkpoint starts none
-        self.on_task_end: Callable[[str, float, Sequence[tuple[str, Any]]], None] | None = None
+        self.on_task_end: Callable[[str, float], None] | None = None  # with its node and seconds
+        self.on_broken: Callable[[], None] | None = None
+        self.on_next_commit: Callable[[], None] | None = None
         self._private_keys = spec.private
         self._writer = writer
-        self._on_broken = on_broken
         self._thread_was_empty = not assignment.has_checkpoints
         self._head = assignment.head
         self._waits_for_each_step = spec.durability == "sync"
@@ -156,7 +151,7 @@ class Journal:
             self.flush()
         if self.on_task_end and task["path"]:
             seconds = time.monotonic() - self._step_began.get(task["ns"], self._began)
-            self.on_task_end(self.pauses.node_of(task), seconds, writes)
+            self.on_task_end(self.pauses.node_of(task), seconds)
 
     def flush(self) -> asyncio.Event:
         """Sends the rows so far. The event is set when they are committed, or never will be."""
@@ -237,8 +232,12 @@ class Journal:
         if self._broken:
             if self._next:
                 self._next.set()
-            self._on_broken(self._broken)
+            if self.on_broken:
+                self.on_broken()
         else:
             self._reply = saved.result()
             if self._next:
                 self._submit()
+            call, self.on_next_commit = self.on_next_commit, None
+            if call:
+                call()

@@ -17,6 +17,7 @@ _MAX_LULL_WAIT_SECONDS = 0.001
 _HOLD_SECONDS = 0.05
 _WORTH_HALVING = 16
 _SMALLEST_PART = 24
+_MOST_PARTS = 16
 _SECONDS_PER_CHANGE = 0.0004  # more than Postgres takes, or parts would grow by their own length
 _QUIET_TURNS = 4  # a task that is woken through futures takes a few turns to get going
 _QUIET_TURN_SECONDS = 0.00003
@@ -88,7 +89,9 @@ class Writer:
 
         When the database is slow or away, a part has to carry more.
         """
-        part = max(_SMALLEST_PART, int(self._last_wait / _SECONDS_PER_CHANGE))
+        part = max(
+            _SMALLEST_PART, len(self._waiting) // _MOST_PARTS, int(self._last_wait / _SECONDS_PER_CHANGE)
+        )
         count = min(len(self._waiting), 2 * part)
         return [count] if count < _WORTH_HALVING else [count // 2, count - count // 2]
 

@@ -42,7 +42,8 @@ class Execution:
         self._engine = engine
         self._assignment = assignment
         self._spec = spec
-        self._journal = Journal(engine.writer, assignment, spec, lambda _: self.stop("lost"))
+        self._journal = Journal(engine.writer, assignment, spec)
+        self._journal.on_broken = lambda: self.stop("lost")
         streamer = Streamer(spec, self.log.append)
         self._observation = Observation(self.run, spec)
         self._journal.on_task_end = self._observation.node_ended
@@ -85,10 +86,11 @@ class Execution:
         except Exception as error:
             logger.exception("The run could not be saved")
             with suppress(Fenced):
-                journal = Journal(self._engine.writer, self._assignment, self._spec, lambda _: None)
+                journal = Journal(self._engine.writer, self._assignment, self._spec)
                 await journal.finish(Outcome("error", "error", describe_failure(error)))
                 unsaved = Result("error", describe_failure(error))
         finally:
+            self._journal.on_broken = None  # a cycle would keep the run's state in memory
             self._recorder.stop()
             self._engine.hub.close(self.log, result)
             self._observation.end(result or unsaved)

@@ -1,7 +1,6 @@
 """What operators see of one attempt of a run: its log lines, metrics and traces."""
 
 import time
-from typing import Any
 from uuid import UUID
 
 import orjson
@@ -66,7 +65,7 @@ class Observation:
             config["callbacks"] = handlers
         return config
 
-    def node_ended(self, node: str, seconds: float, *_: Any) -> None:
+    def node_ended(self, node: str, seconds: float) -> None:
         if node != START and not self._spec.supersteps:
             graph_id = self._run.graph_id
             meters.NODE_SECONDS.labels(graph_id, meters.NODE_LABEL.of(graph_id, node)).observe(seconds)

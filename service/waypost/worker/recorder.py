@@ -63,6 +63,7 @@ class Recorder:
 
     def stop(self) -> None:
         self._log.on_unstored = lambda: None
+        self._journal.on_next_commit = None
         if self._timer:
             self._timer.cancel()
 
@@ -73,7 +74,7 @@ class Recorder:
 
     def _store(self) -> None:
         if self._last_flush and not self._last_flush.is_set():
-            self._store_soon()
+            self._journal.on_next_commit = self._store
             return
         self._log.forget_stored()
         if (state := self._streamer.values_json) and len(state) >= LARGE_BYTES:
