@@ -75,6 +75,11 @@ def test_a_slow_sync_factory_holds_up_no_other_run(forms, tmp_path):
     assert forms.sdk.runs.join(thread_id, run["run_id"]) == {"replies": [True]}
 
 
+def test_a_sync_node_that_blocks_holds_up_no_other(forms):
+    values = forms.sdk.runs.wait(None, "meeting", input={"arrived": []})
+    assert sorted(values["arrived"]) == list(range(50))
+
+
 def test_a_graphs_own_checkpointer_and_store_are_replaced(forms):
     thread_id = forms.sdk.threads.create()["thread_id"]
     forms.sdk.runs.wait(thread_id, "own_persistence", input={"replies": []})

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import socket
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import structlog
 from starlette.types import ASGIApp
@@ -16,6 +16,7 @@ from waypost.app.assembly import open_service, running, start_duties
 from waypost.app.banner import Announce, banner
 from waypost.app.http_server import HttpServer
 from waypost.app.shutdown import Shutdown
+from waypost.app.sync_threads import SyncThreads
 from waypost.app.tracing import export_traces_if_asked
 from waypost.dashboard import pages
 from waypost.db.keys import any_key_was_created, create_key_if_name_free
@@ -42,7 +43,7 @@ def serve(
         raise StartupError("\n".join(problems))
     url = database_url.result()
     loop, stop = new_event_loop(), asyncio.Event()
-    loop.set_default_executor(ThreadPoolExecutor(settings.max_sync_threads, thread_name_prefix="node"))
+    loop.set_default_executor(SyncThreads(settings.max_sync_threads))
     shutdown.when_asked(lambda: loop.call_soon_threadsafe(stop.set))
     _run_to_the_end(loop.create_task(_serve(settings, graphs, url, listener, stop, announce)))
 
