@@ -29,8 +29,9 @@ linux_root_only = pytest.mark.skipif(
 
 # Uses the database until its input closes. On Ctrl-C it makes one more query, as a draining server would.
 USER = """
-import sys, pathlib, psycopg
+import signal, sys, pathlib, psycopg
 from waypost.db.embedded import embedded_postgres
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 with embedded_postgres(pathlib.Path(sys.argv[1])) as url, psycopg.connect(url) as connection:
     try:
         print(url, flush=True)
